@@ -1,0 +1,1 @@
+"""The catalogue: Parquet files, their manifest, and DuckDB views of them."""

@@ -1,0 +1,1 @@
+"""Expression data in memory, and the readers that produce it."""

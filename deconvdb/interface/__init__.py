@@ -1,0 +1,1 @@
+"""What a method is, what it is given and what it returns."""

@@ -1,0 +1,1 @@
+"""One module a method, each with a `METHOD`. The interface is in `deconvdb.interface`."""

@@ -1,0 +1,1 @@
+"""Execution of a plan, in this process, on a local pool or on Dask."""

@@ -1,0 +1,1 @@
+"""What methods derive from a reference: summaries, markers, signatures, batch correction."""

@@ -1,0 +1,1 @@
+"""Mixtures of known composition, made from cells."""

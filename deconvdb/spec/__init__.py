@@ -1,0 +1,1 @@
+"""Specs: loading, validation, and expansion into a plan of runs."""
