@@ -18,6 +18,7 @@ _DECLARED = {
         " method VARCHAR, label VARCHAR, reference_free BOOLEAN, variation VARCHAR, baseline VARCHAR, grid VARCHAR,"
         " tags VARCHAR, published VARCHAR, settings VARCHAR, params VARCHAR"
     ),
+    "upstream": "experiment VARCHAR, revision INTEGER, run_id VARCHAR",
     "runs": _RUN,
     "failures": _RUN,
     "estimates": (
@@ -43,5 +44,8 @@ TABLES: dict[str, dict[str, str]] = {
 }
 """Table name -> column name -> DuckDB type."""
 
-MEMBERSHIP = ("revisions", "members")
-"""The tables that name experiments. They never share a batch with results, which hold only `run_id`."""
+MEMBERSHIP = ("revisions", "members", "upstream")
+"""The tables that name experiments. They never share a batch with results, which hold only `run_id`.
+
+`upstream` lists the runs that an experiment needs but does not show, such as the parts of a consensus.
+"""

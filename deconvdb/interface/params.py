@@ -1,7 +1,7 @@
 """Settings declared once, as a dataclass, from which validation, the JSON Schema and the docs derive."""
 
 import types
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import MISSING, asdict, dataclass, field, fields, is_dataclass
 from functools import cache
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -54,7 +54,7 @@ def to_json(value: Any) -> Any:
     return [to_json(each) for each in value] if isinstance(value, tuple | list) else value
 
 
-_hints = cache(get_type_hints)
+_hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
 def _options(annotation: Any) -> tuple[Any, ...]:
