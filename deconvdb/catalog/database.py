@@ -32,7 +32,7 @@ def scan(table: str, batches: Iterable[Batch], folder: Path | None) -> str:
 def view_definitions(batches: list[Batch], folder: Path | None, experiment: str | None = None) -> str:
     only = "" if experiment is None else f" WHERE experiment = {literal(experiment)}"
     stored = [
-        f"CREATE OR REPLACE VIEW stored.{table} AS FROM ({scan(table, batches, folder)})"
+        f"CREATE OR REPLACE VIEW stored.{table} WITH (defer_binding) AS FROM ({scan(table, batches, folder)})"
         f"{only if table in MEMBERSHIP else ''};"
         for table in TABLES
     ]
@@ -66,6 +66,25 @@ def connect(db: Location = None, experiment: str | None = None) -> duckdb.DuckDB
     except duckdb.Error as error:
         raise damaged(folder, error) from error
     return connection
+
+
+def refresh_client_file(folder: Path, batches: list[Batch]) -> str | None:
+    """Point `catalog.duckdb` at these batches, in place, or say why not. The caller holds the catalogue's lock."""
+    path = folder / CLIENT_FILE
+    try:
+        if not path.exists():
+            # A kill while DuckDB writes a new file's header would leave one that never opens again.
+            draft = folder / f"{CLIENT_FILE}.new"
+            draft.unlink(missing_ok=True)
+            duckdb.connect(draft).close()
+            draft.replace(path)
+        with duckdb.connect(path) as connection:
+            connection.execute(f"BEGIN; {view_definitions(batches, None)} COMMIT;")
+    except duckdb.Error as error:
+        in_use = isinstance(error, duckdb.ConnectionException) or "lock" in str(error).lower().split()
+        cause = "another program has it open" if in_use else str(error)
+        return f"{path} was not refreshed: {cause}. The results are stored; `deconvdb db check` refreshes it."
+    return None
 
 
 def damaged(folder: Path, error: Exception) -> CatalogError:

@@ -5,7 +5,6 @@ of a pivot does not depend on the number of genes.
 """
 
 import numpy as np
-from scipy.optimize import nnls as lawson_hanson
 
 from deconvdb.arrays import Floats, Mask
 
@@ -85,6 +84,8 @@ def _solve_free(gram: Floats, linear: Floats, free: Mask, scale: Floats, total: 
 
 def _solve_one(gram: Floats, linear: Floats, scale: Floats, total: float | None) -> Floats:
     """Lawson and Hanson's method, for a problem so ill-conditioned that pivoting has not settled."""
+    from scipy.optimize import nnls as lawson_hanson
+
     eigenvalues, eigenvectors = np.linalg.eigh(gram)
     roots = np.sqrt(np.maximum(eigenvalues, _RIDGE))
     design, target = roots[:, None] * eigenvectors.T, linear @ eigenvectors / roots
