@@ -31,14 +31,17 @@ def estimate(bulk: Bulk, reference: Reference, params: Params, context: Context)
 
     def solve(chunk: Floats) -> Solved:
         targets = standardize(chunk)[0] if params.standardize else chunk
-        return {"raw": nonnegative_quadratic(gram, targets.T @ design, total=1).T, "constant": ~targets.any(axis=0)}
+        return {
+            "raw": nonnegative_quadratic(gram, targets.T @ design, total=1).T,
+            "constant": np.ptp(chunk, axis=0) == 0,
+        }
 
     solved = context.map_samples(solve, depth_free(bulk, signature.genes))
     result = Estimate.shares(signature.cell_types, solved["raw"], genes=signature_genes(signature))
     result.reasons |= dict.fromkeys(np.flatnonzero(solved["constant"]).tolist(), "is constant on the signature genes")
     if params.standardize:
         result.output = "rna"
-        result.notes.append("Columns were standardised, which favours types whose signature genes are high.")
+        result.notes.append("Columns were standardised, which inflates the types whose signature genes are high.")
     return result
 
 

@@ -17,7 +17,7 @@ from deconvdb.signatures.reference import Reference
 from deconvdb.solvers.nnls import nnls
 
 # Above this condition number the types' marker levels differ between samples by less than measurement noise.
-_WORST_CONDITION = 300
+_WORST_CONDITION = 250
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ from typing import Literal
 import numpy as np
 
 from deconvdb.arrays import Floats, Index, Names
-from deconvdb.data.tables import Bulk, Markers, shared_genes
+from deconvdb.data.tables import Bulk, Markers, per_million, shared_genes
 from deconvdb.errors import InputError, UnsuitableError, listing
 from deconvdb.interface.context import Context, Solved
 from deconvdb.interface.estimate import Estimate
 from deconvdb.interface.method import Method
 from deconvdb.interface.params import param
 from deconvdb.signatures.depth import depth_free
-from deconvdb.signatures.reference import Reference
+from deconvdb.signatures.reference import Reference, Replicates
 
 Ranking = Literal["ratio", "diff", "regression", "p_value", "p_value_original"]
 
@@ -47,7 +47,7 @@ class Params:
 
 
 def estimate(bulk: Bulk, reference: Reference, params: Params, context: Context) -> Estimate:
-    types, replicates = reference.cell_types, reference.replicates
+    types, replicates = reference.cell_types, _pure_samples(reference, params.marker_method)
     rows = shared_genes(replicates.genes, bulk.genes)[0]
     genes, linear = replicates.genes[rows], replicates.values.T.take(rows, axis=1)
     logs = _log2(linear, _pseudocount(params, linear.mean()), "reference")
@@ -63,21 +63,33 @@ def estimate(bulk: Bulk, reference: Reference, params: Params, context: Context)
     markers = Markers(genes[np.concatenate(chosen)], np.repeat(types, counts), baseline)
     used, place = np.unique(np.concatenate(chosen), return_inverse=True)
     gamma = _GAMMA[params.gamma] if isinstance(params.gamma, str) else params.gamma
+    content = reference.profiles.values.sum(axis=0)[:, None] if _has_single_cells(reference) else 1
 
     def solve(chunk: Floats, pseudocounts: Floats) -> Solved:
         excess = _log2(chunk, pseudocounts, "bulk")[place] - baseline[:, None]
         levels = np.array([average(own, axis=0) for own in np.split(excess, np.cumsum(counts)[:-1])])
-        amounts = np.exp2((levels - levels.max(axis=0)) / gamma)
+        amounts = np.exp2((levels - levels.max(axis=0)) / gamma) / content
         return {"shares": amounts / amounts.sum(axis=0), "silent": ~chunk.any(axis=0)}
 
     totals = np.full(len(bulk.samples), 1e6) if bulk.units == "counts" else bulk.values.sum(axis=0)
     solved = context.map_samples(solve, depth_free(bulk, genes[used]), _pseudocount(params, totals / len(bulk.genes)))
-    result = Estimate(types, solved["shares"], output="rna" if reference.kind == "cells" else None, genes=markers)
+    result = Estimate(types, solved["shares"], genes=markers)
     result.reasons = dict.fromkeys(np.flatnonzero(solved["silent"]).tolist(), "has no expression in any marker gene")
     result.diagnostics["gamma"] = gamma
     if (few := counts < _FEW_MARKERS).any():
         result.notes.append(f"The shares of {listing(types[few])} rest on fewer than {_FEW_MARKERS} markers each.")
     return result
+
+
+def _has_single_cells(reference: Reference) -> bool:
+    return reference.kind == "cells" and not reference.cells.purified
+
+
+def _pure_samples(reference: Reference, ranking: Ranking) -> Replicates:
+    """Single cells are pooled unless the ranking needs replicates: a donor's few cells bias a mean of logarithms."""
+    if _has_single_cells(reference) and not ranking.startswith("p_value"):
+        return Replicates(reference.genes, per_million(reference.profiles.values), np.arange(len(reference.cell_types)))
+    return reference.replicates
 
 
 def _pseudocount(params: Params, mean_level: Floats) -> Floats:

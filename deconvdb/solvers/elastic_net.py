@@ -24,7 +24,7 @@ def elastic_net(gram: Floats, linear: Floats, lasso: Floats, ridge: Floats, max_
         new = (pull - np.clip(pull, -lasso, lasso)) / (curvature + ridge)
         step, move = new - ahead, new - x
         converged = np.abs(step).max(axis=0) <= _TOLERANCE * np.abs(new).max(axis=0)
-        streak = np.where(np.vecdot(step, move, axis=0) < 0, 0, streak + 1)
+        streak = np.where(np.vecdot(step.T, move.T) < 0, 0, streak + 1)
         x, ahead = new, new + streak / (streak + 3) * move
         if converged.all():
             break
