@@ -12,6 +12,7 @@ import numpy as np
 from deconvdb.arrays import Mask
 from deconvdb.simulate.draws import Pool, draw_cells
 from deconvdb.simulate.recipe import Recipe
+from deconvdb.simulate.scdesign import replace_cells
 from deconvdb.simulate.settings import Scope, Simulation
 
 
@@ -49,7 +50,7 @@ def multiply(recipe: Recipe, simulation: Simulation, rng: np.random.Generator) -
 def shift_means(recipe: Recipe, simulation: Simulation, rng: np.random.Generator) -> Recipe:
     genes, types = _targets(recipe, simulation.mean_shift_by, rng)
     members = recipe.membership
-    means = recipe.sums(members / members.sum(axis=1, keepdims=True))
+    means = recipe.sums(members / np.maximum(members.sum(axis=1, keepdims=True), 1))
     return replace(recipe, shift=simulation.mean_shift * means * np.outer(genes, types))
 
 
@@ -63,6 +64,7 @@ def _targets(recipe: Recipe, scope: Scope, rng: np.random.Generator) -> tuple[Ma
 
 
 ALTERATIONS: dict[str, Callable[[Recipe, Simulation, np.random.Generator], Recipe]] = {
+    "scdesign": replace_cells,
     "truncate": truncate,
     "mrna_bias": bias_mrna,
     "factor": multiply,

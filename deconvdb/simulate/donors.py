@@ -20,7 +20,7 @@ def choose_donors(cells: Cells, types: Names, usable: Mask, groups: Index, rng: 
     offers = _tally(donor, groups * len(cells.types) + cells.type_index, usable)
     keeps = _tally(donor, cells.type_index, wanted)
     conditions = np.zeros(len(first_cell)) if cells.conditions is None else cells.conditions[first_cell]
-    candidates = _halves(offers.any(axis=1), np.unique(conditions, return_inverse=True)[1], rng)
+    candidates = _halves(offers.sum(axis=1) > 0, np.unique(conditions, return_inverse=True)[1], rng)
 
     fewest = np.minimum((candidates @ offers).min(axis=1), (~candidates @ keeps).min(axis=1))
     if not fewest.any():

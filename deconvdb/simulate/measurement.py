@@ -5,20 +5,27 @@ from dataclasses import replace
 
 import numpy as np
 
+from deconvdb.arrays import Floats, Index
 from deconvdb.data.tables import Bulk, per_million
 from deconvdb.errors import UnsuitableError
 from deconvdb.simulate.settings import Simulation
 
 
+def shares_of(values: Floats | Index) -> Floats:
+    """Columns scaled to sum to 1, so that a lone entry is exactly 1. An all-zero column stays zero."""
+    totals = values.sum(axis=0)
+    return values / np.where(totals > 0, totals, 1)
+
+
 def shift_platform(bulk: Bulk, simulation: Simulation, rng: np.random.Generator) -> Bulk:
     """Give each gene a log-normal factor, and each sample its former total."""
     values = bulk.values * np.exp2(rng.normal(0, simulation.platform_shift, (len(bulk.genes), 1)))
-    return replace(bulk, values=per_million(values) * (bulk.values.sum(axis=0) / 1e6))
+    return replace(bulk, values=shares_of(values) * bulk.values.sum(axis=0))
 
 
 def sample_reads(bulk: Bulk, simulation: Simulation, rng: np.random.Generator) -> Bulk:
     seen = np.flatnonzero(bulk.values.any(axis=1))
-    shares = per_million(bulk.values[seen]).T / 1e6
+    shares = shares_of(bulk.values[seen]).T
     values = np.zeros_like(bulk.values)
     if len(seen):
         values[seen] = rng.multinomial(np.where(shares.any(axis=1), simulation.read_depth or 0, 0), shares).T

@@ -6,10 +6,10 @@ from typing import TypeVar
 import numpy as np
 
 from deconvdb.data.cells import Cells
-from deconvdb.data.tables import Bulk, Mixtures, Proportions, per_million
+from deconvdb.data.tables import Bulk, Mixtures, Proportions
 from deconvdb.simulate.alterations import ALTERATIONS
 from deconvdb.simulate.draws import design_mixtures, draw_cells
-from deconvdb.simulate.measurement import MEASUREMENTS
+from deconvdb.simulate.measurement import MEASUREMENTS, shares_of
 from deconvdb.simulate.recipe import Recipe
 from deconvdb.simulate.settings import Simulation
 from deconvdb.simulate.streams import stream
@@ -29,18 +29,17 @@ def simulate(mixed: Cells, simulation: Simulation, seed: int) -> Mixtures:
     if simulation.unknown_share:
         added, content = unknown_content(mixed, counts.sum(axis=0), simulation, stream(seed, "unknown"))
         values += content
-        types, counts, rna = (
-            np.append(types, UNKNOWN),
-            np.vstack([counts, added]),
-            np.vstack([rna, content.sum(axis=0)]),
-        )
+        # A mixed type that is itself called `unknown` shares the row.
+        types, row = np.unique(np.append(types, UNKNOWN), return_inverse=True)
+        merge = np.arange(len(types))[:, None] == row
+        counts, rna = merge @ np.vstack([counts, added]), merge @ np.vstack([rna, content.sum(axis=0)])
     if mixed.units != "counts":
         values /= counts.sum(axis=0)
     bulk = Bulk(mixed.genes, design.samples, values, mixed.units, design.notes)
     return Mixtures(
         _apply(MEASUREMENTS, bulk, simulation, seed),
-        Proportions(types, design.samples, counts / counts.sum(axis=0)),
-        Proportions(types, design.samples, per_million(rna) / 1e6),
+        Proportions(types, design.samples, shares_of(counts)),
+        Proportions(types, design.samples, shares_of(rna)),
     )
 
 

@@ -53,14 +53,16 @@ class Simulation:
         (), "The types that serve as unknown content. By default a synthetic, tumour-like profile.", uniqueItems=True
     )
 
+    scdesign: bool = param(False, "Mix cells simulated by scDesign, fitted type by type, in place of the real ones.")
+    scdesign_redraw: bool = param(
+        False, "Redraw the gene means, as scDesign does by default. Genes lose their identity, so no reference fits."
+    )
+    scdesign_low_counts: bool = param(True, "Keep the low counts and rare genes that the original turns into zeros.")
     truncate: Literal["top", "bottom"] | None = param(
         None, "Leave out each type's cells with the most, or the fewest, total counts."
     )
     truncate_share: float = param(
         0.1, "The share of cells that `truncate` leaves out.", exclusiveMinimum=0, maximum=0.9
-    )
-    scdesign: Literal["kept_genes", "new_genes"] | None = param(
-        None, "Mix cells simulated by scDesign. Genes keep their identity, or have their means redrawn."
     )
     mrna_bias: dict[str, float] | Literal["equal"] | None = param(
         None,

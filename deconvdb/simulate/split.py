@@ -58,9 +58,11 @@ def split(cells: Cells, simulation: Simulation, seed: int) -> Split:
         unit, holders = "donor", cells.subjects
         held = choose_donors(cells, types, usable, groups, rng)
     else:
-        unit, holders = "cell", cells.names
+        unit, holders = "profile" if cells.purified else "cell", cells.names
         held = _choose_cells(cells, usable, groups, rng)
-        notes = ("The cells have one donor or none, so they were split by cell. Accuracy on new donors will be lower.",)
+        notes = (
+            f"The cells have one donor or none, so they were split by {unit}. Expect less accuracy on new donors.",
+        )
     if held is None or not np.isin(types, cells.cell_types[~held]).all():
         lone = [each for each in types if len(np.unique(holders[cells.cell_types == each])) < 2]
         cause = f"only one {unit} has {listing(lone)}" if lone else "no split keeps every type on both sides"
@@ -93,13 +95,11 @@ def _require(setting: str, names: Iterable[str], valid: Names, what: str) -> Non
 
 def _check_labels(cells: Cells, simulation: Simulation) -> None:
     if simulation.one_donor and cells.subjects is None:
-        raise InputError("one_donor: the cells have no donors. Name their column in the dataset's `subject`.")
+        raise InputError("one_donor: the cells have no donors. Set the dataset's `subject_column`.")
     if simulation.conditions or simulation.by_condition:
         if cells.conditions is None:
             setting = "conditions" if simulation.conditions else "by_condition"
-            raise InputError(
-                f"{setting}: the cells have no conditions. Name their column in the dataset's `condition`."
-            )
+            raise InputError(f"{setting}: the cells have no conditions. Set the dataset's `condition_column`.")
         _require("conditions", simulation.conditions or (), np.unique(cells.conditions), "condition")
     if simulation.scdesign and cells.purified:
         raise InputError("scdesign: it models single cells, and these are purified samples. Remove the setting.")

@@ -23,4 +23,4 @@ def unknown_content(
     average = cells.sums(np.full((1, len(cells)), 1 / len(cells)))[:, 0]
     profile = average * np.exp2(rng.normal(0, _TUMOUR_LOG2_SD, len(average)))
     expected = np.outer(profile * (average.sum() / (profile.sum() or 1)), counts)
-    return counts, rng.poisson(expected).astype(np.float64) if cells.units == "counts" else expected
+    return counts, np.asarray(rng.poisson(expected) if cells.units == "counts" else expected, dtype=np.float64)
