@@ -28,7 +28,7 @@ COHORT_NOTE = "Each sample's result depends on the other samples of the cohort."
 
 def unmet_reference(needs: Needs, kind: Kind | None) -> str | None:
     """Why a reference of this kind cannot serve, if it cannot."""
-    if needs.reference == "none" or kind in _SERVES[needs.reference]:
+    if needs.reference not in _SERVES or kind in _SERVES[needs.reference]:
         return None
     given = f"the reference is a {kind} table" if kind else "none was given"
     return f"needs {_WANTED[needs.reference]} as its reference, and {given}"
@@ -41,7 +41,7 @@ def apply_method(method: Method, bulk: Bulk, reference: Reference | None, params
     """
     if reason := unmet_reference(method.needs, reference.kind if reference else None):
         raise UnsuitableError(reason)
-    reference = None if method.needs.reference == "none" else reference
+    reference = reference if method.needs.reference in _SERVES else None
     usable = _has_signal(bulk, reference)
     order = np.argsort(bulk.samples)
     order = order[usable[order]]

@@ -14,8 +14,11 @@ from deconvdb.interface.params import NoParams
 class Needs:
     """What must hold for a method to run. Where it does not, the run is skipped with the reason."""
 
-    reference: Literal["cells", "signature", "markers", "none"] = "signature"
-    """The least that will do: cells also yield a signature, and a signature yields markers."""
+    reference: Literal["cells", "signature", "markers", "none", "given"] = "signature"
+    """The least that will do: cells also yield a signature, and a signature yields markers.
+
+    "none" marks a reference-free method, and "given" estimates that were made elsewhere with some reference.
+    """
     subjects: int = 1
     samples: int = 1
     units: tuple[Units, ...] = ("counts", "cpm", "tpm", "linear")

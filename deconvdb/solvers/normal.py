@@ -18,4 +18,4 @@ class WeightedGrams:
 
     def __call__(self, weights: Floats) -> Floats:
         """Problems x K x K, for problems x rows `weights`."""
-        return (weights @ self._products)[:, self._pair]
+        return (weights @ self._products).take(self._pair, axis=1)
