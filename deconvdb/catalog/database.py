@@ -36,8 +36,8 @@ def view_definitions(batches: list[Batch], folder: Path | None, experiment: str 
         f"{only if table in MEMBERSHIP else ''};"
         for table in TABLES
     ]
-    views = (resources.SCHEMA / "views.sql").read_text(encoding="utf-8")
-    return "\n".join(["CREATE SCHEMA IF NOT EXISTS stored;", *stored, views])
+    views = [(resources.SCHEMA / name).read_text(encoding="utf-8") for name in ("views.sql", "rankings.sql")]
+    return "\n".join(["CREATE SCHEMA IF NOT EXISTS stored;", *stored, *views])
 
 
 def memory_database() -> duckdb.DuckDBPyConnection:

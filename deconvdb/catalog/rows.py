@@ -2,17 +2,21 @@
 
 import io
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from deconvdb.catalog.tables import TABLES
 
+if TYPE_CHECKING:
+    import polars as pl
+
 
 class Coded(NamedTuple):
-    """A text column as its distinct names and one position a row."""
+    """A column as its distinct values and one position a row."""
 
-    names: Sequence[str | None]
+    names: Sequence[Any]
     codes: np.ndarray
 
 
@@ -23,12 +27,29 @@ class Rows(NamedTuple):
     columns: dict[str, Any]
 
 
+class Result(NamedTuple):
+    """Everything that one run stores, by table. It has one row in `runs` or, if it failed, in `failures`."""
+
+    run_id: str
+    status: str
+    tables: dict[str, list[Rows]]
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
 def crossed(**axes: Sequence[str] | np.ndarray) -> Rows:
     """One row for each combination of the axes' names, the last axis varying fastest, as `ravel` orders values."""
     shape = [len(names) for names in axes.values()]
     codes = np.indices(shape, dtype=np.int32).reshape(len(shape), -1)
-    names = (each.tolist() if isinstance(each, np.ndarray) else each for each in axes.values())
-    return Rows(codes.shape[1], {axis: Coded(*column) for axis, *column in zip(axes, names, codes, strict=True)})
+    return Rows(codes.shape[1], {axis: coded(axes[axis], codes[at]) for at, axis in enumerate(axes)})
+
+
+def coded(names: Sequence[Any] | np.ndarray, codes: np.ndarray | None = None) -> Coded:
+    """A column of these names, one a row, or picked by `codes`."""
+    listed = names.tolist() if isinstance(names, np.ndarray) else names
+    return Coded(listed, np.arange(len(listed)) if codes is None else codes)
 
 
 def with_columns(rows: Rows, **columns: Any) -> Rows:
@@ -37,7 +58,13 @@ def with_columns(rows: Rows, **columns: Any) -> Rows:
 
 
 def to_parquet(table: str, parts: Sequence[Rows]) -> bytes:
-    """The parts as one file with the table's declared types. NaN and infinity become NULL."""
+    buffer = io.BytesIO()
+    to_frame(table, parts).write_parquet(buffer, compression="snappy")
+    return buffer.getvalue()
+
+
+def to_frame(table: str, parts: Sequence[Rows]) -> "pl.DataFrame":
+    """The parts as one frame with the table's declared types. NaN and infinity become NULL."""
     import polars as pl
 
     kinds = {"VARCHAR": pl.String, "INTEGER": pl.Int32, "BIGINT": pl.Int64, "BOOLEAN": pl.Boolean}
@@ -58,9 +85,7 @@ def to_parquet(table: str, parts: Sequence[Rows]) -> bytes:
             names, codes = _join_coded(values, sizes)
             column = pl.Series(name, names, dtype=dtype).gather(codes)
         columns.append(column.set(~column.is_finite().fill_null(True), None) if kind == "DOUBLE" else column)
-    buffer = io.BytesIO()
-    pl.DataFrame(columns).write_parquet(buffer, compression="snappy")
-    return buffer.getvalue()
+    return pl.DataFrame(columns)
 
 
 def _join_coded(values: list[Any], sizes: list[int]) -> tuple[list[Any], np.ndarray]:
@@ -69,7 +94,7 @@ def _join_coded(values: list[Any], sizes: list[int]) -> tuple[list[Any], np.ndar
     for value in values:
         starts.append(len(names))
         names.extend(value.names if isinstance(value, Coded) else [value])
-    codes, end = np.repeat(starts, sizes), 0
+    codes, end = np.repeat(np.array(starts, dtype=np.int64), sizes), 0
     for value, size in zip(values, sizes, strict=True):
         end += size
         if isinstance(value, Coded):

@@ -3,34 +3,30 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from deconvdb.catalog.database import literal
-from deconvdb.catalog.manifest import Batch
-from deconvdb.catalog.rows import Rows, to_parquet, with_columns
+from deconvdb.catalog.database import literal, scan
+from deconvdb.catalog.manifest import Batch, read_manifest
+from deconvdb.catalog.rows import Result, Rows, now, to_parquet, with_columns
 from deconvdb.catalog.store import Store
+
+if TYPE_CHECKING:
+    import polars as pl
 
 # Finished runs wait in memory for this long, or until they hold this many rows.
 _FLUSH_SECONDS = 2.0
 _FLUSH_ROWS = 2_000_000
 
 
-class Result(NamedTuple):
-    """Everything that one run stores, by table. It has one row in `runs` or, if it failed, in `failures`."""
-
-    run_id: str
-    status: str
-    tables: dict[str, list[Rows]]
-
-
-def now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)
-
-
 def stored_runs(store: Store, batches: list[Batch]) -> dict[str, str]:
     """The status of each run that need not be computed again."""
     return dict(store.fetch("runs", batches, "SELECT run_id, status FROM t"))
+
+
+def stored_rows(store: Store, table: str, run_ids: Iterable[str]) -> "pl.DataFrame":
+    """The rows of these runs in one stored table."""
+    source = scan(table, read_manifest(store.folder), store.folder)
+    return store.connection.sql(f"FROM ({source}) WHERE run_id IN ({', '.join(map(literal, run_ids))})").pl()
 
 
 def latest_revision(store: Store, batches: list[Batch], experiment: str) -> tuple[int, str | None]:
@@ -77,7 +73,7 @@ class ResultWriter:
         with self._store.edit() as batches:
             if unseen := [batch for batch in batches if batch.name not in self._seen]:
                 self._stored_by_others.update(stored_runs(self._store, unseen))
-            parts = defaultdict(list)
+            parts: dict[str, list[Rows]] = defaultdict(list)
             for run_id, result in self._waiting.items():
                 if run_id not in self._stored_by_others:
                     for table, rows in result.tables.items():

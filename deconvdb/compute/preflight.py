@@ -1,0 +1,133 @@
+"""Read a plan's inputs and check its names against them, so that a mistake costs seconds and writes nothing."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from deconvdb import limits
+from deconvdb.arrays import Names
+from deconvdb.compute.datasets import load_cells, load_mixtures, load_reference
+from deconvdb.compute.problem import scored_genes, truths_of
+from deconvdb.compute.references import check_choice, choose_types, load_markers, require_names
+from deconvdb.data.genes import match_genes
+from deconvdb.data.tables import Bulk
+from deconvdb.errors import InputError, listing
+from deconvdb.simulate.selection import mixed_types, renamed
+from deconvdb.simulate.settings import sample_count
+from deconvdb.simulate.split import check
+from deconvdb.spec.cases import Case, reference_place
+from deconvdb.spec.document import SpecError, Where
+
+
+def check_cases(cases: Sequence[Case]) -> int:
+    """Raise an InputError for the first fault. Returns the largest number of samples in a case."""
+    return max((_check_case(case) for case in cases if not case.unavailable), default=0)
+
+
+@contextmanager
+def _at(where: Where) -> Iterator[None]:
+    """Place an error in the spec, unless it has its place or there is no spec."""
+    try:
+        yield
+    except InputError as error:
+        if isinstance(error, SpecError) or not where:
+            raise
+        raise SpecError(where, str(error)) from error
+
+
+def _check_case(case: Case) -> int:
+    for name, source in case.sources.items():
+        if source.kind != "bulk" and source.entry is not None:
+            with _at(("datasets", name)):
+                load_reference(source)
+    bulk, true_types, samples = _simulated(case) if case.scenario.simulate else _measured(case)
+    if case.genes is not None:
+        markers = load_markers(case.sources[case.genes.dataset])
+        require_names(case.genes.cell_types, markers.cell_types, (*case.where, "genes", "cell_types"), "cell type")
+        with _at((*case.where, "genes")):
+            bulk = scored_genes(bulk, case)
+    reference_types = [_check_reference(case, at, bulk) for at in range(len(case.references))]
+    _check_scoring(case, true_types, reference_types[0] if reference_types else None)
+    return samples
+
+
+def _simulated(case: Case) -> tuple[Bulk, Names | None, int]:
+    """A stand-in with the mixtures' genes, the types that are mixed, and the number of samples."""
+    simulation: Any = case.scenario.simulate
+    cells, where = load_cells(case.origin), (*case.where, "simulate")
+    try:
+        check(cells, simulation)
+    except InputError as error:
+        setting, _, problem = str(error).partition(": ")
+        raise SpecError((*where, setting), problem) from error
+    samples = sample_count(simulation)
+    if samples * len(cells.genes) > limits.MATRIX_VALUES:
+        problem = (
+            f"{samples:,} samples x {len(cells.genes):,} genes exceed the limit of {limits.MATRIX_VALUES:,} values."
+        )
+        raise SpecError((*where, "samples"), problem)
+    types = np.asarray(mixed_types(renamed(cells, simulation.rename), simulation))
+    return Bulk(cells.genes, np.array(["any"]), np.ones((len(cells.genes), 1))), types, samples
+
+
+def _measured(case: Case) -> tuple[Bulk, Names | None, int]:
+    scenario = case.scenario
+    with _at(("datasets", str(scenario.bulk)) if case.where else ()):
+        mixtures = load_mixtures(case.origin, case.reading_aid)
+    truth = next(iter(truths_of(mixtures).values()), None)
+    require_names(scenario.samples, mixtures.bulk.samples, (*case.where, "samples"), "sample")
+    if isinstance(scenario.calibration, tuple):
+        valid = scenario.samples or mixtures.bulk.samples
+        require_names(scenario.calibration, valid, (*case.where, "calibration"), "sample")
+    if truth is None and (scenario.calibration or scenario.score.match == "truth" or scenario.score.cell_types):
+        raise SpecError(case.where, f"these settings need a truth, and the dataset {scenario.bulk!r} has none.")
+    first = mixtures.bulk.take_samples(np.arange(1))
+    return first, truth.cell_types if truth else None, len(scenario.samples or mixtures.bulk.samples)
+
+
+def _check_reference(case: Case, at: int, bulk: Bulk) -> Names:
+    choice, where = case.references[at], (*case.where, *reference_place(at))
+    source, simulation = case.sources[choice.dataset], case.scenario.simulate
+    data: Any = load_reference(source)
+    if simulation is not None and source == case.origin and source.kind == "cells":
+        data = renamed(data, simulation.rename)
+    check_choice(data, choice, where)
+    data = choose_types(data, choice, case, where, case.is_own(choice))
+    with _at(where if case.where else ()):
+        match_genes(bulk, np.unique(data.genes))
+    return np.unique(data.cell_types)
+
+
+def _check_scoring(case: Case, true_types: Names | None, reference_types: Names | None) -> None:
+    score, where = case.scenario.score, (*case.where, "score")
+    if true_types is None:
+        return
+    new_name = {member: name for name, members in (score.groups or {}).items() for member in members}
+    scored = {new_name.get(name, name) for name in true_types.tolist()}
+    simulation = case.scenario.simulate
+    unknown = {"unknown", *simulation.unknown_types} if simulation and simulation.unknown_share else set()
+    require_names(score.cell_types, scored | unknown, (*where, "cell_types"), "true type")
+    if reference_types is None:
+        return
+    estimated = {new_name.get(name, name) for name in reference_types.tolist()}
+    if not estimated & scored:
+        raise SpecError(
+            where,
+            f"the truth has {listing(sorted(scored))}, and the reference {listing(sorted(estimated))}: no name is in"
+            ' both, so nothing can be scored. Bring them together with "groups".',
+        )
+    spellings = {_letters(name): name for name in estimated - scored}
+    for name in set(score.cell_types or scored) - estimated:
+        if _letters(name) in spellings:
+            raise SpecError(
+                where,
+                f"the truth's {name!r} would be scored as never estimated, though the reference has"
+                f' {spellings[_letters(name)]!r}. Spell them alike, or join them with "groups".',
+            )
+
+
+def _letters(name: str) -> str:
+    """A name without what R and spreadsheets change: case, spaces, dots and underscores."""
+    return name.lower().translate(str.maketrans("", "", " ._"))
