@@ -1,0 +1,5 @@
+"""`python -m deconvdb`"""
+
+from deconvdb.cli.main import main
+
+main()

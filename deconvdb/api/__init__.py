@@ -1,0 +1,1 @@
+"""The Python front doors, which `deconvdb` exports."""
