@@ -1,7 +1,7 @@
 """Labelled single cells, or purified samples, whose counts stay sparse and may stay on disk."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from deconvdb.arrays import Floats, Index, Mask, Names
-from deconvdb.data.tables import Units, gene_order
+from deconvdb.data.tables import Aliases, Units, gene_order
 
 BLOCK_ENTRIES = 8_000_000
 """Stored values that one block holds, which bounds the memory of a pass over the cells."""
@@ -51,6 +51,7 @@ class Cells:
     units: Units = "counts"
     purified: bool = False
     notes: tuple[str, ...] = ()
+    aliases: Aliases = field(default=(), repr=False)
 
     @classmethod
     def of(

@@ -4,7 +4,7 @@ Genes are always unique and sorted, so that the order of a file's rows changes n
 are aligned by binary search. Samples and cell types keep the order that the user gave.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -14,6 +14,8 @@ from deconvdb.errors import InputError, listing
 
 Units = Literal["counts", "cpm", "tpm", "linear"]
 Basis = Literal["cell", "rna"]
+Aliases = tuple[tuple[str, str], ...]
+"""Pairs of a gene and another identifier that its file gave it. Genes since dropped may remain here."""
 
 
 def gene_order(genes: Names) -> Index | slice:
@@ -53,6 +55,7 @@ class Bulk:
     values: Floats
     units: Units = "linear"
     notes: tuple[str, ...] = ()
+    aliases: Aliases = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         genes = np.asarray(self.genes, dtype=str)
@@ -81,6 +84,7 @@ class Signature:
     basis: Basis = "rna"
     spread: Floats | None = None
     notes: tuple[str, ...] = ()
+    aliases: Aliases = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         genes = np.asarray(self.genes, dtype=str)
