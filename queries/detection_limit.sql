@@ -16,8 +16,8 @@ WITH spiked AS (
 levels AS (
     SELECT
         experiment, scenario, variant, label, cell_type, true_share, avg(estimate) AS mean_estimate,
-        CASE WHEN count(blank_limit) > 0 THEN count(*) FILTER (estimate > blank_limit + 1e-9) / count(*) END AS detected,
-        count(*) AS samples
+        CASE WHEN count(blank_limit) > 0 THEN count(*) FILTER (estimate > blank_limit + 1e-9) / count(*) END
+        AS detected, count(*) AS samples
     FROM spiked GROUP BY experiment, scenario, variant, label, cell_type, true_share
 ),
 reliable AS (

@@ -4,7 +4,7 @@
 --   kind    methods are ranked only against their own kind
 --   loss    0 at best and 1 at worst: ranked_rmsd or, for scores, a rescaled mean_type_r
 --   common  whether the case is common ground for this kind
-CREATE OR REPLACE VIEW ranked_runs AS
+CREATE OR REPLACE VIEW ranked_runs WITH (defer_binding) AS
 WITH figures AS (
     SELECT
         run_id, experiment, scenario, variant, replicate, method, label, variation, reference_free,
@@ -52,7 +52,7 @@ FROM figures JOIN ground USING (experiment, kind, scenario, variant, replicate);
 -- those. Any other has no rank, and its figures are means over its own cases.
 --   missed  the cases of this kind that it did not score; each adds the worst loss to the total that ranks it
 --   scored  the share of the experiment's samples with a truth that it estimated
-CREATE OR REPLACE VIEW standings AS
+CREATE OR REPLACE VIEW standings WITH (defer_binding) AS
 WITH scored_runs AS MATERIALIZED (FROM ranked_runs),
 cases AS (
     SELECT

@@ -1,0 +1,189 @@
+"""Figures that compare the methods over a whole experiment. Each is None where it has nothing to show."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from deconvdb.arrays import Floats
+from deconvdb.report import drawing
+from deconvdb.report.drawing import INK, Plot
+from deconvdb.report.evidence import Experiment, matrix, natural, place
+
+_BAR, _BEST = "#A9B4BF", "#34495E"
+_METRICS = {"rmsd": "RMSD", "mad": "Mean absolute error", "type_r": "Mean per-type r", "pooled_r": "Pooled r"}
+_NULLS = {"rmsd": "null_rmsd", "pooled_r": "null_r"}
+_VARIATIONS = {"small": "#C5CDD5", "medium": "#7C8B9A", "large": "#26343F"}
+_MOST_VARIANT_ROWS = 36
+
+
+def metric_bars(experiment: Experiment) -> Plot | None:
+    standings = experiment.standings.filter(pl.col("rank").is_not_null())
+    if standings.is_empty():
+        return None
+    groups = standings.partition_by("kind")
+    names = [name for group in groups for name in (f"{group['kind'][0]}:", *group["label"])]
+    figure, axes = _bar_panels(names, 0.21)
+    start = 1
+    for group in groups:
+        rows = start + np.arange(len(group), dtype=float)
+        axes["rmsd"].get_yticklabels()[start - 1].set(weight="bold")
+        for metric, panel in axes.items():
+            _bars(panel, rows, group[metric].to_numpy(), 0.7, [_BEST if n == 1 else _BAR for n in group["rank"]])
+            if metric in _NULLS and (null := group[_NULLS[metric]][0]) is not None:
+                panel.plot([null, null], [rows[0] - 0.6, rows[-1] + 0.6], "--", color="#B2182B", linewidth=1)
+        ranked_by = axes[group["metric"][0]]
+        ranked_by.hlines(rows, group["lower"].to_numpy(), group["upper"].to_numpy(), color="black", linewidth=1.2)
+        start += len(group) + 1
+    caption = (
+        "Means over the common cases, in order of rank. Errors are better when low, correlations when high. Black lines"
+        " are 95% intervals from resampling replicates; the dashed line is the null of guessing the mean composition."
+    )
+    return Plot("metric-bars", "Accuracy by method", caption, figure)
+
+
+def variation_bars(experiment: Experiment, scenario: str) -> Plot | None:
+    table = experiment.tables["method_by_variation"].filter(scenario=scenario)
+    variations = [each for each in _VARIATIONS if each in table["variation"]]
+    if len(variations) < 2:
+        return None
+    labels = [label for label in experiment.labels if label in table["label"]]
+    figure, axes = _bar_panels(labels, 0.32)
+    height = 0.8 / len(variations)
+    for metric, panel in axes.items():
+        values = matrix(table, metric, ("variation", variations), ("label", labels))
+        for at, variation in enumerate(variations):
+            rows = np.arange(len(labels)) - 0.4 + height * (at + 0.5)
+            _bars(panel, rows, values[at], height, [_VARIATIONS[variation]])
+    drawing.legend(figure, drawing.swatches(variations, _VARIATIONS))
+    caption = "Means over replicates, at each level of variation in composition."
+    return Plot("variation-bars", "Accuracy by variation", caption, figure)
+
+
+def _bars(axes: Axes, rows: Floats, values: Floats, height: float, colours: list[str]) -> None:
+    """Like `barh`, as one artist instead of one a bar."""
+    ends = np.nan_to_num(values)[:, None] * [0, 1, 1, 0]
+    sides = rows[:, None] + np.array([-1, -1, 1, 1]) * height / 2
+    bars = PolyCollection(list(np.dstack([ends, sides])), facecolors=colours)
+    bars.sticky_edges.x.append(0)
+    axes.add_collection(bars)
+    axes.autoscale_view()
+
+
+def _bar_panels(names: list[str], row_inches: float) -> tuple[Figure, dict[str, Axes]]:
+    figure, axes = drawing.panels(list(_METRICS.values()), 4, (1.7, row_inches * len(names) + 0.1), (0.35, 0))
+    for panel in axes.values():
+        panel.set(yticks=[], ylim=(len(names) - 0.3, -0.6), axisbelow=True)
+        panel.locator_params(axis="x", nbins=3)
+        panel.grid(axis="x", color=drawing.PALE, linewidth=0.5)
+    drawing.name_rows(axes[0], names)
+    axes[0].tick_params(axis="y", length=0)
+    for panel in (axes[2], axes[3]):
+        panel.update_datalim([(0, 0), (1, 0)])
+    return figure, dict(zip(_METRICS, axes.values(), strict=True))
+
+
+def scenario_map(experiment: Experiment) -> Plot | None:
+    table = experiment.tables["method_by_scenario"].drop_nulls("rmsd")
+    places = table.select("scenario", "variant").unique()
+    if len(places) < 2:
+        return None
+    by_variant = len(places) <= _MOST_VARIANT_ROWS
+    names = [place(*row) if by_variant else row[0] for row in table.select("scenario", "variant").rows()]
+    means = (
+        table.with_columns(name=pl.Series(names))
+        .group_by("name", "label")
+        .agg(pl.col("rmsd", "null_rmsd").mean(), pl.col("scored").sum(), variants=pl.len())
+        .with_columns(pl.col("scored") / pl.col("variants").max().over("name"))
+    )
+    rows, labels = (
+        sorted(sorted(set(names)), key=natural),
+        [each for each in experiment.labels if each in table["label"]],
+    )
+    rmsd, null, scored = (
+        matrix(means, each, ("name", rows), ("label", labels)) for each in ("rmsd", "null_rmsd", "scored")
+    )
+    texts = np.char.add(drawing.printed(rmsd, 3), np.where(scored < 0.999, "*", ""))
+    scale = ScalarMappable(Normalize(-3, 3), "RdBu_r")
+    figure = _named_map(np.log2(np.maximum(rmsd, 1e-9) / np.maximum(null, 1e-9)), rows, labels, scale, texts.tolist())
+    drawing.colour_bar(figure, scale, "RMSD over the null's", {-3: "≤ 1/8", 0: "1", 3: "≥ 8"})
+    caption = (
+        f"RMSD in each scenario{'' if by_variant else ', averaged over its grid'}. Blue is better than guessing the"
+        " mean composition and red is worse. A blank has no result, and * marks one that covers only some samples."
+    )
+    return Plot("scenario-map", "Where each method fails", caption, figure)
+
+
+def cell_type_map(experiment: Experiment, metric: str) -> Plot | None:
+    """`metric` is rmsd or pearson."""
+    means = (
+        experiment.tables["error_by_cell_type"].group_by("cell_type", "label").agg(pl.col(metric).mean()).drop_nulls()
+    )
+    if means.is_empty():
+        return None
+    types = sorted(means["cell_type"].unique().sort(), key=natural)
+    labels = [label for label in experiment.labels if label in means["label"]]
+    values = matrix(means, metric, ("cell_type", types), ("label", labels))
+    if metric == "rmsd":
+        name, decimals, scale = "RMSD", 3, ScalarMappable(Normalize(0, np.nanmax(values, initial=1e-3)), "YlOrBr")
+    else:
+        name, decimals, scale = "Pearson r", 2, drawing.correlation_scale()
+    figure = _named_map(values, types, labels, scale, drawing.printed(values, decimals))
+    drawing.colour_bar(figure, scale, name)
+    caption = "Across samples, averaged over the scenarios in which the method has a figure for the type."
+    return Plot(f"cell-type-{metric}", f"{name} by cell type", caption, figure)
+
+
+def agreement_map(experiment: Experiment) -> Plot | None:
+    means = experiment.tables["agreement"].group_by("label", "other").agg(pl.col("type_r").mean()).drop_nulls()
+    if means.is_empty():
+        return None
+    labels = [label for label in experiment.labels if label in means["label"] or label in means["other"]]
+    values = matrix(means, "type_r", ("label", labels), ("other", labels))
+    values, scale = np.fmax(values, values.T), drawing.correlation_scale()
+    figure = _named_map(values, labels, labels, scale, drawing.printed(values, 2))
+    drawing.colour_bar(figure, scale, "Mean per-type r")
+    caption = "On the samples without a truth. Methods that share a reference can agree and all be wrong."
+    return Plot("agreement", "Agreement between methods", caption, figure)
+
+
+def _named_map(
+    values: Floats, rows: list[str], columns: list[str], scale: ScalarMappable, texts: list[list[str]]
+) -> Figure:
+    room = float(np.clip(7.8 / len(columns), 0.2, 0.75))
+    figure, axes = drawing.single_panel(room * len(columns), 0.21 * len(rows))
+    drawing.heat_map(axes, values, scale, texts if room >= 0.36 else ())
+    drawing.name_rows(axes, rows, 4)
+    drawing.name_columns(axes, columns, room)
+    return figure
+
+
+def published_against_ours(experiment: Experiment) -> Plot | None:
+    table = experiment.tables["published"].drop_nulls("ours")
+    if table.is_empty():
+        return None
+    groups = table.sort("metric").partition_by("metric")
+    titles = {"pearson": _METRICS["pooled_r"], "mean_type_r": _METRICS["type_r"]} | _METRICS
+    figure, axes = drawing.panels([titles[group["metric"][0]] for group in groups], 3, (2.3, 2.3), (0.7, 0.5))
+    styles = drawing.method_styles([label for label in experiment.labels if label in table["label"]])
+    for panel, group in zip(axes.values(), groups, strict=True):
+        both = group.select("published", "ours").to_numpy()
+        panel.plot(*[[min(both.min(), 0), both.max()]] * 2, color=drawing.PALE, linewidth=1)
+        for (label, real), points in group.group_by("label", pl.col("stand_in").is_null(), maintain_order=True):
+            style: dict[str, Any] = styles[label] | {
+                "linestyle": "",
+                "markersize": 5,
+                "fillstyle": "full" if real else "none",
+            }
+            panel.plot(points["published"], points["ours"], **style)
+        panel.set(xlabel="Published", ylabel="Ours")
+    stand_in = {"(stand-in data)": Line2D([], [], color=INK, marker="o", linestyle="", fillstyle="none")}
+    drawing.legend(figure, drawing.method_legend(styles) | (stand_in if table["stand_in"].count() else {}))
+    caption = "Points on the diagonal agree with the paper. The table of published figures names each point."
+    return Plot("published", "Ours beside the published figures", caption, figure)

@@ -1,0 +1,214 @@
+"""An experiment's result in sentences: which method, how sure, and where it fails."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from deconvdb.report.evidence import TRUTHS, Experiment, place
+
+_SURE = 0.95
+_FEW_REPLICATES = 5
+_CAVEATS = {
+    "calibrated": "It learned from known proportions of other samples.",
+    "truth-matched": "Its components were named by matching them to the truth, which flatters it.",
+    "scores": "Scores follow a type across samples, but are not shares.",
+}
+
+Row = dict[str, Any]
+
+
+class Finding(NamedTuple):
+    headline: str
+    points: dict[str, str]
+    """Topic -> a few sentences."""
+
+
+def find(experiment: Experiment) -> Finding:
+    ranked = [group.rows(named=True) for group in experiment.standings.drop_nulls("rank").partition_by("kind")]
+    if ranked:
+        leader = ranked[0][0]
+        headline = _headline(ranked[0])
+        topics = {
+            "Which method": _which(experiment, ranked[0]),
+            "How sure": _how_sure(experiment, ranked[0]),
+            "Where it fails": _weak_spots(experiment, leader),
+            "Ranked apart": (_apart(rows) for rows in ranked[1:]),
+        }
+    elif experiment.labels:
+        headline, topics = "No run was scored against a truth, so the methods are not ranked.", {}
+    else:
+        headline, topics = "No run has a result.", {}
+    topics |= {"Without a truth": _without_truth(experiment), "What is missing": _missing(experiment)}
+    points = {topic: " ".join(sentences) for topic, sentences in topics.items()}
+    return Finding(headline, {topic: text for topic, text in points.items() if text})
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def names(items: Iterable[str], most: int = 4) -> str:
+    parts = list(dict.fromkeys(items))
+    if len(parts) > most:
+        parts[most - 1 :] = [f"{len(parts) - most + 1} others"]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def _figure(row: Row) -> str:
+    return f"RMSD {row['value']:#.3g}" if row["metric"] == "rmsd" else f"mean per-type r {row['value']:.3f}"
+
+
+def _ahead_on_common_cases(rows: list[Row]) -> Row | None:
+    """The method with a better figure than the leader's, which only its missed cases keep from first place."""
+    best = min(rows, key=lambda row: row["value"] * (1 if row["metric"] == "rmsd" else -1))
+    return best if best["missed"] > rows[0]["missed"] else None
+
+
+def _headline(rows: list[Row]) -> str:
+    leader, first = rows[0], [row["label"] for row in rows if row["rank"] == 1]
+    field = count(len(rows), "method") + ("" if leader["kind"] == "shares" else f" ({leader['kind']})")
+    if len(rows) == 1:
+        verdict = f"{leader['label']} has {_figure(leader)}, with no comparable method to rank it against"
+    elif len(first) > 1:
+        verdict = f"{names(first)} tie for first of {field}, with {_figure(leader)}"
+    else:
+        verdict = f"{leader['label']} ranks first of {field}, with {_figure(leader)}"
+        if rival := _ahead_on_common_cases(rows):
+            verdict += f"; {rival['label']} does better where it ran"
+        elif leader["best_in"] is not None and leader["best_in"] < _SURE:
+            verdict += ", but its lead is uncertain"
+    if leader["null_rmsd"] is not None and leader["rmsd"] >= leader["null_rmsd"]:
+        return f"{verdict}. It does no better than guessing the mean composition."
+    return f"{verdict}."
+
+
+def _which(experiment: Experiment, rows: list[Row]) -> Iterator[str]:
+    leader = rows[0]
+    figures = {"RMSD": "rmsd", "mean per-type r": "type_r", "pooled r": "pooled_r"}
+    nulls = {"RMSD": "null_rmsd", "pooled r": "null_r"}
+    ours, guessed = (
+        [f"{name} {leader[column]:#.3g}" for name, column in each.items() if leader[column] is not None]
+        for each in (figures, nulls)
+    )
+    ground = f"Over {count(leader['cases'], 'case')}, against {TRUTHS[leader['truth']]}"
+    yield f"{ground}, {leader['label']} has {names(ours)}."
+    if guessed:
+        yield f"Guessing the mean composition has {names(guessed)}."
+    yield from _caveats(leader)
+    if rival := _ahead_on_common_cases(rows):
+        yield (
+            f"{rival['label']} has {_figure(rival)} on the same cases, but ranks lower because it has no result in"
+            f" {count(rival['missed'], 'other case')}."
+        )
+    elif len(rows) > 1:
+        yield f"Next is {rows[1]['label']}, with {_figure(rows[1])}."
+    against_rna = [row for row in rows if row["rna_rmsd"] is not None and row["truth"] == "cell"]
+    if against_rna and (best := min(against_rna, key=lambda row: row["rna_rmsd"])) is not leader:
+        yield f"If you need RNA shares, {best['label']} is closest to them, with RMSD {best['rna_rmsd']:#.3g}."
+    if unranked := experiment.standings.filter(pl.col("rank").is_null(), kind=leader["kind"])["label"].to_list():
+        yield f"Too few shared cases leave {names(unranked)} without a rank."
+
+
+def _caveats(row: Row) -> list[str]:
+    return [text for kind, text in _CAVEATS.items() if kind in row["kind"]]
+
+
+def _how_sure(experiment: Experiment, rows: list[Row]) -> Iterator[str]:
+    leader = rows[0]
+    if leader["lower"] is None:
+        yield "No common case has replicates, so there is no interval, and a small difference may be chance."
+    else:
+        yield f"Resampling the replicates gives it a 95% interval of {leader['lower']:#.3g} to {leader['upper']:#.3g}."
+        if len(rows) > 1:
+            yield f"It does best in {leader['best_in']:.0%} of the resamples."
+    if len(rows) > 1:
+        rival = _ahead_on_common_cases(rows) or rows[1]
+        wins = experiment.tables["paired_wins"].filter(
+            kind=leader["kind"], label=leader["label"], opponent=rival["label"]
+        )
+        tally = f"{wins['wins'][0]:,} of {count(wins['cases'][0], 'case')}"
+        yield f"On the same mixtures it beats {rival['label']} in {tally}."
+    if 1 < leader["replicates"] < _FEW_REPLICATES:
+        yield f"With only {leader['replicates']} replicates, resampling understates the uncertainty."
+
+
+def _weak_spots(experiment: Experiment, leader: Row) -> Iterator[str]:
+    metric, label = leader["metric"], leader["label"]
+    loss = pl.col(metric) * (1 if metric == "rmsd" else -1)
+    places = experiment.tables["method_by_scenario"].filter(kind=leader["kind"]).with_columns(loss=loss.round(9))
+    own = places.filter(label=label).sort("loss", descending=True, maintain_order=True)
+    if len(own) > 1:
+        worst = own.row(0, named=True)
+        figure = _figure({"metric": metric, "value": worst[metric]})
+        yield f"It does worst in {place(worst['scenario'], worst['variant'])}, with {figure}."
+        if below_null := len(own.filter(pl.col("rmsd") >= pl.col("null_rmsd"), pl.col("null_rmsd") > 0)):
+            yield f"In {below_null} of its {len(own)} settings it does no better than guessing the mean composition."
+        best = places.filter(pl.col("loss") == pl.col("loss").min().over("scenario", "variant"))
+        beaten = best.join(best.filter(label=label), ["scenario", "variant"], "anti").join(
+            own, ["scenario", "variant"], "semi"
+        )
+        if settings := beaten.n_unique(["scenario", "variant"]):
+            winners = beaten.group_by("label").len().sort("len", "label", descending=[True, False])["label"]
+            yield f"Another method does better in {settings} of {len(own)} settings: {names(winners)}."
+    types = experiment.tables["error_by_cell_type"].filter(label=label).drop_nulls("rmsd")
+    if len(types):
+        worst = (
+            types.group_by("cell_type").agg(pl.col("rmsd", "bias").mean()).sort("rmsd", "cell_type").row(-1, named=True)
+        )
+        yield f"Its largest error is for {worst['cell_type']}: RMSD {worst['rmsd']:#.3g}, bias {worst['bias']:+.3f}."
+    altered = experiment.tables["degradation"].filter(pl.col("rmsd_change") > 1e-3, label=label)
+    if len(altered):
+        worst = altered.sort("rmsd_change", maintain_order=True).row(-1, named=True)
+        yield (
+            f"The costliest alteration is {place(worst['scenario'], worst['variant'])}, which takes its RMSD from"
+            f" {worst['baseline_rmsd']:#.3g} to {worst['rmsd']:#.3g}."
+        )
+
+
+def _apart(rows: list[Row]) -> str:
+    leader = rows[0]
+    standing = f"first of {len(rows)}" if len(rows) > 1 else "alone"
+    return " ".join(
+        [f"{leader['label']} is {standing} in “{leader['kind']}”, with {_figure(leader)}.", *_caveats(leader)]
+    )
+
+
+def _without_truth(experiment: Experiment) -> Iterator[str]:
+    shares = experiment.tables["composition"].filter(pl.col("output") != "score").drop_nulls("mean")
+    if len(shares):
+        first = shares.partition_by("scenario", "variant")[0]
+        medians = first.group_by("cell_type").agg(pl.col("mean").median(), pl.len())
+        common = medians.filter(pl.col("len") == pl.col("len").max()).sort(
+            "mean", "cell_type", descending=[True, False]
+        )
+        largest = [f"{name} ({share:.0%})" for name, share, _ in common.head(3).rows()]
+        source = first["label"][0] if first["label"].n_unique() == 1 else "the median of the methods"
+        yield f"In {place(first['scenario'][0], first['variant'][0])}, {source} puts {names(largest)} highest."
+    pairs = experiment.tables["agreement"].drop_nulls("type_r").sort("type_r", maintain_order=True)
+    if len(pairs):
+        least = pairs.row(0, named=True)
+        if len(pairs) > 1:
+            yield f"Pairs of methods agree at a median per-type r of {pairs.select(pl.median('type_r')).item():.2f}."
+        yield f"{least['label']} and {least['other']} agree {'least, ' * (len(pairs) > 1)}at r {least['type_r']:.2f}."
+    fits = experiment.tables["fit"].drop_nulls("lowest_fit_r").sort("lowest_fit_r", maintain_order=True)
+    if len(fits):
+        worst = fits.row(0, named=True)
+        yield (
+            f"The reference fits the samples at a median r of {fits.select(pl.median('median_fit_r')).item():.2f}, and"
+            f" fits {worst['worst_sample']} worst ({worst['lowest_fit_r']:.2f}, with {worst['label']})."
+        )
+    if len(experiment.tables["composition"]):
+        yield "Neither agreement nor fit shows accuracy; “deconvdb assess” estimates it for your reference."
+
+
+def _missing(experiment: Experiment) -> Iterator[str]:
+    if experiment.finished < experiment.planned:
+        yield (
+            f"The experiment is incomplete: {experiment.finished:,} of its {count(experiment.planned, 'run')} have"
+            " happened. Run its spec again to finish it."
+        )
+    for (problem,), rows in experiment.tables["failures"].group_by("problem", maintain_order=True):
+        # A run that left samples out for two reasons has two rows, so those runs cannot be counted from them.
+        runs = "some runs" if problem == "samples left out" else count(int(rows["runs"].sum()), "run")
+        yield f"{problem.capitalize()}: {runs} of {names(rows['label'])}."
