@@ -127,9 +127,10 @@ def _search(candidates: Floats, shares: Floats) -> tuple[Floats, float, bool]:
 
 def estimate(bulk: Bulk, reference: None, params: Params, context: Context) -> Estimate:
     least = required_types(params.n_types or 2, bulk)
-    values, notes = at_equal_depth(bulk)
-    rows = network_genes(values, params.top_genes)
-    shares = values[rows] / values[rows].sum(axis=1, keepdims=True)
+    shares, notes = at_equal_depth(bulk)
+    rows = network_genes(shares, params.top_genes)
+    shares = shares[rows]
+    shares /= shares.sum(axis=1, keepdims=True)
     kept = linearity_network(shares).p_values() < params.p_threshold
     if kept.sum() < least:
         raise UnsuitableError(

@@ -50,10 +50,11 @@ def _group_means(values: Floats, count: int) -> Floats:
 
 
 def factorise(values: Floats, n_types: int, iterations: int) -> tuple[Floats, float]:
-    """Samples x K proportions of sum at most 1, on profiles within [0, 1], and their largest change in the last pass."""
+    """Samples x K proportions of sum at most 1, on profiles within [0, 1], and their largest last change."""
     profiles = _group_means(values, n_types)
     # A component without expression takes up what is left of each sample's sum of 1.
-    padded, shares = np.zeros((len(values), n_types + 1)), np.ones((values.shape[1], n_types + 1))
+    padded = np.zeros((len(values), n_types + 1))
+    shares: Floats = np.ones((values.shape[1], n_types + 1))
     for iteration in range(iterations):
         if iteration:
             fitted = shares[:, :-1]
@@ -89,7 +90,8 @@ def estimate(bulk: Bulk, reference: None, params: Params, context: Context) -> E
     require_rank(values, n_types)
     squares = np.vecdot(values, values)
 
-    features, seen, errors = starting_features(values, params.features), set(), []
+    features, seen = starting_features(values, params.features), set()
+    errors: list[float] = []
     # A round depends on its genes alone, so once a set of them recurs there is nothing more to find.
     while len(errors) <= params.rounds and features.tobytes() not in seen:
         seen.add(features.tobytes())
@@ -108,7 +110,7 @@ def estimate(bulk: Bulk, reference: None, params: Params, context: Context) -> E
         diagnostics={
             "converged": change < _SETTLED,
             "last_change": change,
-            "best_round": np.argmin(errors),
+            "best_round": int(np.argmin(errors)),
             "fit_error": min(errors),
         },
     )

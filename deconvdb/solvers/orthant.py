@@ -14,6 +14,8 @@ from deconvdb.solvers.nnls import nonnegative_quadratic
 
 _RIDGE = 2e-14
 _PIVOTS = 6
+# Past this, multiplying by an inverse loses too many digits.
+_WORST_CONDITION = 1e7
 # A table of this many systems costs less than one call of the general solver.
 _SMALL_TABLE = 128
 
@@ -34,6 +36,8 @@ def shared_nonnegative(gram: Floats, linear: Floats, start: Mask) -> Floats:
     bits, free, negated = _choices(size)
     # A system yields the free unknowns and the gradients of the others: all are non-negative at the optimum.
     inverses = np.linalg.inv(np.where(free[:, None], gram - negated * (_RIDGE * diagonal), negated))
+    if not 0 < inverses[-1].diagonal() @ diagonal < _WORST_CONDITION:
+        return nonnegative_quadratic(gram, linear, start)
     choice = start @ bits
     solved = np.einsum("pij,pj->pi", inverses.take(choice, axis=0), linear)
     wrong = (solved < 0) @ bits

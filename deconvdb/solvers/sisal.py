@@ -25,14 +25,14 @@ def project(points: Floats, corners: int) -> tuple[Floats, Floats]:
 
 def extreme_points(points: Floats, count: int) -> list[int]:
     """The point farthest from the origin, and then each that is farthest from the affine hull of those before it."""
-    picked = [int(np.einsum("dp,dp->p", points, points).argmax())]
-    residuals = points - points[:, picked]
+    squares = np.einsum("dp,dp->p", points, points)
+    picked = [int(squares.argmax())]
+    origin, basis = points[:, picked[0]], np.zeros((len(points), 0))
+    squares = squares - 2 * origin @ points + origin @ origin
     for _ in range(count - 1):
-        squares = np.einsum("dp,dp->p", residuals, residuals)
         picked.append(int(squares.argmax()))
-        if squares.max() > 0:
-            direction = residuals[:, picked[-1]]
-            residuals -= np.outer(direction / squares.max(), direction @ residuals)
+        basis = np.linalg.qr(np.column_stack([basis, points[:, picked[-1]] - origin]))[0]
+        squares -= (basis[:, -1] @ points - basis[:, -1] @ origin) ** 2
     return picked
 
 

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from deconvdb.arrays import Floats, Index
 
-_TILE = 256
+_TILE = 384
 _MOST_PASSES = 30
 _RESIDUAL = 1e-3
 _STARTS = 10
@@ -52,7 +52,9 @@ def spectral_embedding(unit: Floats, size: int, width: float, rng: np.random.Gen
     genes, block = len(unit), min(len(unit), max(16, 2 * size))
     left = np.column_stack([unit, np.ones(genes)]).astype(np.float32)
     right = (np.column_stack([-unit, np.ones(genes)]) / width).astype(np.float32)
-    probes = np.column_stack([np.ones(genes), rng.standard_normal((genes, block - 1))])
+    # The first pass yields the degrees, and improves on a first guess: the genes' principal components.
+    probes = np.column_stack([np.ones(genes), 1e-3 * rng.standard_normal((genes, block - 1))])
+    probes[:, 1 : 1 + unit.shape[1]] += unit @ np.linalg.eigh(unit.T @ unit)[1][:, :-block:-1]
     fresh = tiled_product(left, right, _bell, probes).astype(np.float64)
     # The floor keeps a gene that resembles no other from getting a huge coordinate out of rounding error.
     scale = 1 / np.sqrt(np.maximum(fresh[:, :1], 1e-6))
