@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deconvdb.arrays import Floats, Index, Names
+from deconvdb.arrays import Floats, Index, Mask, Names
 from deconvdb.data.tables import Bulk
 from deconvdb.errors import InputError, UnsuitableError, nearest
 from deconvdb.interface.context import Context, Solved
@@ -64,14 +64,17 @@ class _Model:
             design, target = (values / (values[used].std(ddof=1) or 1) for values in (design, target))
         return self._fit(design, (target * used)[:, None], used[:, None])
 
-    def _fit(self, design: Floats, targets: Floats, used: np.ndarray) -> Solved:
+    def _fit(self, design: Floats, targets: Floats, used: Mask) -> Solved:
         params = self.params
         start = nonnegative_quadratic(WeightedGrams(design)(used.T.astype(float)), targets.T @ design).T
-        floor = np.where(used, params.nu, np.inf)
+        extra = np.where(used, 0, np.inf)
         for types, deviation in self.deviations:
-            floor += (deviation @ start[types]) ** 2
-        fit = variance_weighted(design, self.variances, targets, start, floor, params.tolerance, params.max_iterations)
-        genes = used.sum(axis=0)
+            extra += (deviation @ start[types]) ** 2
+        fit = variance_weighted(
+            design, self.variances, targets, start, params.nu, params.tolerance, params.max_iterations, extra
+        )
+        genes, sums = used.sum(axis=0), fit.coefficients.sum(axis=0)
+        inverse = np.einsum("skk->ks", np.linalg.pinv(fit.grams, hermitian=True))
         unexplained, total = (_scatter(each, genes) for each in ((targets - design @ fit.coefficients) * used, targets))
         return {
             "coefficients": fit.coefficients,
@@ -79,7 +82,7 @@ class _Model:
             "iterations": fit.iterations,
             "genes": genes,
             "r_squared": 1 - unexplained / np.where(total > 0, total, np.nan),
-            "share_variance": fit.share_variance,
+            "share_variance": inverse * fit.squared_residuals / np.where(sums > 0, genes * sums**2, np.nan),
             "unweighted_share": shares_of(start),
         }
 
@@ -169,8 +172,7 @@ def estimate(bulk: Bulk, reference: Reference, params: Params, context: Context)
                 f"group_markers names {group!r}, which is not in groups. {nearest(group, params.groups or ())}"
             )
     statistics = cross_subject(reference, params.cell_sizes)
-    markers = None if reference.marker_choice is None else reference.markers(bulk.genes).genes
-    in_bulk, in_reference = common_genes(bulk, statistics, markers)
+    in_bulk, in_reference = common_genes(bulk, reference)
     statistics = statistics.take(in_reference)
     model = (_Tree if params.groups else _Model)(reference, statistics, params)
     solved = context.map_samples(lambda chunk: model.solve(chunk[in_bulk]), bulk.values)

@@ -83,16 +83,17 @@ def mean_profiles(summary: Summary, sums: Floats) -> tuple[Floats, Floats]:
     return means, shares
 
 
-def common_genes(bulk: Bulk, statistics: CrossSubject, markers: Names | None = None) -> tuple[Index, Index]:
+def common_genes(bulk: Bulk, reference: Reference) -> tuple[Index, Index]:
     """Positions in the bulk and in the reference of the genes, or markers, that both express."""
-    expressed, known = bulk.values.any(axis=1), statistics.means.any(axis=1)
-    in_bulk, in_reference = shared_genes(bulk.genes, statistics.genes)
+    expressed, known = bulk.values.max(axis=1) > 0, reference.summary.sums.max(axis=1) > 0
+    in_bulk, in_reference = shared_genes(bulk.genes, reference.genes)
     kept = expressed[in_bulk] & known[in_reference]
     possible = min(expressed.sum(), known.sum())
-    if markers is not None:
+    if reference.marker_choice is not None:
+        markers = reference.markers(bulk.genes).genes
         kept &= np.isin(bulk.genes[in_bulk], markers)
         possible = len(np.unique(markers))
-    least = max(int(np.ceil(_LEAST_COMMON * possible)), len(statistics.cell_types))
+    least = max(int(np.ceil(_LEAST_COMMON * possible)), len(reference.cell_types))
     if kept.sum() < least:
         raise UnsuitableError(
             f"needs {least:,} genes that both the bulk and the cells express, and has {kept.sum():,}: "

@@ -19,11 +19,12 @@ _FEWEST_BLOCK_GENES = 256
 
 @dataclass(frozen=True, eq=False)
 class WeightedFit:
-    """The last axis of every array runs over samples."""
-
     coefficients: Floats
-    share_variance: Floats
-    """The sampling variance of each coefficient, as a share of their sum, under the last weights."""
+    """Types x samples."""
+    grams: Floats
+    """The last normal matrices, samples x types x types."""
+    squared_residuals: Floats
+    """Each sample's sum, under the last weights."""
     iterations: Index
     converged: Mask
 
@@ -31,29 +32,31 @@ class WeightedFit:
 class _Block:
     """Some genes of the samples that are still being fitted; its matrices are samples x genes."""
 
-    def __init__(self, design: Floats, variance: Floats, targets: Floats, floor: Floats) -> None:
-        self.design, self.variance = np.ascontiguousarray(design.T), np.ascontiguousarray(variance.T)
-        self.targets, self.floor = np.ascontiguousarray(targets.T), np.ascontiguousarray(floor.T)
+    def __init__(self, genes: slice, design: Floats, variance: Floats, targets: Floats, extra: Floats | None) -> None:
+        self.design, self.variance, self.targets = (a[genes].T.copy() for a in (design, variance, targets))
+        self.extra = None if extra is None else extra[genes].T.copy()
         self.weights = np.ones_like(self.targets)
-        self.grams = WeightedGrams(design)
+        self.grams = WeightedGrams(design[genes])
 
     def squared_residuals(self, coefficients: Floats, rows: Mask | slice = slice(None)) -> Floats:
         squares = coefficients[rows] @ self.design
         squares -= self.targets[rows]
-        squares *= squares
+        np.square(squares, out=squares)
         squares *= self.weights[rows]
         return squares
 
-    def reweight(self, coefficients: Floats) -> tuple[Floats, Floats]:
+    def reweight(self, coefficients: Floats, variance_scales: Floats) -> tuple[Floats, Floats]:
         """Update the weights; return this block's part of the normal equations."""
         spread = self.squared_residuals(coefficients)
-        spread += self.floor
-        spread += np.matmul(coefficients**2, self.variance, out=self.weights)
+        spread += np.matmul(variance_scales, self.variance, out=self.weights)
+        if self.extra is not None:
+            spread += self.extra
         np.divide(1, spread, out=self.weights)
         return self.grams(self.weights), np.multiply(self.weights, self.targets, out=spread) @ self.design.T
 
     def keep(self, rows: Mask) -> None:
-        self.targets, self.floor, self.weights = self.targets[rows], self.floor[rows], self.weights[rows]
+        self.targets, self.weights = self.targets[rows], self.weights[rows]
+        self.extra = None if self.extra is None else self.extra[rows]
 
 
 def shares_of(coefficients: Floats, axis: int = 0) -> Floats:
@@ -66,27 +69,31 @@ def variance_weighted(
     variance: Floats,
     targets: Floats,
     start: Floats,
-    floor: Floats | float,
+    nu: float,
     tolerance: float,
     max_iterations: int,
+    extra: Floats | None = None,
 ) -> WeightedFit:
     """Refit from `start` (types x samples) until the shares move by less than `tolerance` in total.
 
-    `design` and its `variance` are genes x types, and `targets` genes x samples. `floor` is added to every
-    gene's variance; where it is infinite, that gene is left out of that sample.
+    `design` and its `variance` are genes x types; `targets` and `extra` are genes x samples. `nu` and `extra`
+    are added to the variance, so that an infinite `extra` leaves a gene out of a sample.
     """
-    floor = np.broadcast_to(floor, targets.shape)
     genes, samples = targets.shape
+    variance = np.column_stack([variance, np.full(genes, nu)])
     size = max(_BLOCK_VALUES // samples, _FEWEST_BLOCK_GENES)
-    blocks = [_Block(*(a[at : at + size] for a in (design, variance, targets, floor))) for at in range(0, genes, size)]
-    used = np.maximum(np.isfinite(floor).sum(axis=0), 1)
+    blocks = [_Block(slice(at, at + size), design, variance, targets, extra) for at in range(0, genes, size)]
 
-    fit = WeightedFit(np.empty(start.shape), np.empty(start.shape), np.empty(samples, np.intp), np.empty(samples, bool))
+    solution, residuals = np.empty(start.T.shape), np.empty(samples)
+    grams = np.empty((samples, len(start), len(start)))
+    iterations, converged = np.empty(samples, dtype=np.intp), np.empty(samples, dtype=bool)
     todo, current, previous = np.arange(samples), start.T, np.full(start.T.shape, np.inf)
+    scales = np.ones((samples, len(start) + 1))
     for iteration in range(max_iterations + 1):
-        gram, linear = blocks[0].reweight(current)
+        np.square(current, out=scales[:, :-1])
+        gram, linear = blocks[0].reweight(current, scales)
         for block in blocks[1:]:
-            more_gram, more_linear = block.reweight(current)
+            more_gram, more_linear = block.reweight(current, scales)
             gram += more_gram
             linear += more_linear
         current = nonnegative_quadratic(gram, linear, current > 0)
@@ -96,14 +103,11 @@ def variance_weighted(
         if not done.any():
             continue
         at = todo[done]
-        noise = sum(block.squared_residuals(current, done).sum(axis=1) for block in blocks) / used[at]
-        total = current[done].sum(axis=1)
-        inverse = np.einsum("skk->ks", np.linalg.pinv(gram[done], hermitian=True))
-        fit.share_variance[:, at] = inverse * noise / np.where(total > 0, total, np.nan) ** 2
-        fit.coefficients[:, at], fit.iterations[at], fit.converged[at] = current[done].T, iteration, settled[done]
+        residuals[at] = sum(block.squared_residuals(current, done).sum(axis=1) for block in blocks)
+        solution[at], grams[at], iterations[at], converged[at] = current[done], gram[done], iteration, settled[done]
         if done.all():
             break
-        todo, current, previous = todo[~done], current[~done], previous[~done]
+        todo, current, previous, scales = (each[~done] for each in (todo, current, previous, scales))
         for block in blocks:
             block.keep(~done)
-    return fit
+    return WeightedFit(solution.T, grams, residuals, iterations, converged)
