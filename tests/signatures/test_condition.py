@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deconvdb.signatures.condition import best_conditioned, estimated_condition
+from deconvdb.signatures.condition import best_conditioned
 
 
 @given(st.integers(0, 10_000))
@@ -18,14 +18,7 @@ def test_search_equals_trying_every_size(seed):
     np.testing.assert_array_equal(best.rows, unions[np.argmin(expected)])
 
 
-@given(st.integers(0, 10_000))
-def test_estimate_is_a_close_lower_bound(seed):
-    values = np.random.default_rng(seed).lognormal(size=(30, 5))
-    exact = np.linalg.cond(np.linalg.qr(values, mode="r"), 1)
-    assert exact / 20 < estimated_condition((values.T @ values)[None])[0] <= exact * (1 + 1e-9)
-
-
 def test_collinear_types_keep_the_largest_signature():
     values = np.repeat(np.arange(1.0, 11)[:, None], 2, axis=1)
-    best = best_conditioned(values, [np.arange(10)], range(2, 6), estimated_condition)
+    best = best_conditioned(values, [np.arange(10)], range(2, 6))
     assert (best.per_type, best.condition) == (5, np.inf)
