@@ -124,7 +124,9 @@ def remove(store: Store, experiment: str) -> int:
             for table in ("members", "upstream")
         )
         name = literal(experiment)
-        count = _remember(store, "gone", f"SELECT run_id FROM ({used}) GROUP BY ALL HAVING every(experiment = {name})")
+        count = _remember(
+            store, "gone", f"SELECT run_id FROM ({used}) GROUP BY ALL HAVING bool_and(experiment = {name})"
+        )
         for batch in [batch for batch in batches if not batch.damaged]:
             tables = ("runs", "failures") if batch.holds_results else ("revisions",)
             goes = "run_id IN (FROM gone)" if batch.holds_results else f"experiment = {name}"

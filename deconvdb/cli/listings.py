@@ -6,7 +6,6 @@ import typer
 
 from deconvdb.cli.options import Db, Format
 from deconvdb.cli.output import print_table, say
-from deconvdb.errors import InputError, nearest
 
 
 def methods(
@@ -33,14 +32,13 @@ def datasets(
 ) -> None:
     """List the public data sets with their credit and terms, or fetch some for use offline."""
     from deconvdb.data.public.catalogue import PUBLIC
+    from deconvdb.data.public.fetch import find_set, locate
 
+    sets = [find_set(each) for each in ids or PUBLIC]
     for each in ids or ():
-        if each not in PUBLIC:
-            raise InputError(f"There is no set {each!r}. {nearest(each, PUBLIC)}")
-    for each in ids or ():
-        from deconvdb.data.public.fetch import locate
-
         say(f"{each}: {', '.join(map(str, locate(each)))}")
-    sets = [PUBLIC[each] for each in ids or PUBLIC]
-    rows = [(s.id, s.kind, "download" if s.downloads else "your copy", s.units, s.citation, s.terms) for s in sets]
-    print_table(["id", "kind", "source", "units", "citation", "terms"], rows, format)
+    rows = [
+        (s.id, s.kind, "download" if s.downloads else "your copy", s.description, s.units, s.citation, s.terms)
+        for s in sets
+    ]
+    print_table(["id", "kind", "source", "description", "units", "citation", "terms"], rows, format)

@@ -1,7 +1,7 @@
 """Read a plan's inputs and check its names against them, so that a mistake costs seconds and writes nothing."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,16 @@ from deconvdb import limits
 from deconvdb.arrays import Names
 from deconvdb.compute.datasets import load_cells, load_mixtures, load_reference
 from deconvdb.compute.problem import scored_genes, truths_of
-from deconvdb.compute.references import check_choice, choose_types, load_markers, require_names
-from deconvdb.data.genes import match_genes
+from deconvdb.compute.references import (
+    check_choice,
+    choose_types,
+    load_markers,
+    matched_to,
+    mixes_as_cells,
+    require_names,
+)
 from deconvdb.data.tables import Bulk
-from deconvdb.errors import InputError, listing
+from deconvdb.errors import InputError, UnsuitableError, listing
 from deconvdb.simulate.selection import mixed_types, renamed
 from deconvdb.simulate.settings import sample_count
 from deconvdb.simulate.split import check
@@ -23,7 +29,12 @@ from deconvdb.spec.document import SpecError, Where
 
 def check_cases(cases: Sequence[Case]) -> int:
     """Raise an InputError for the first fault. Returns the largest number of samples in a case."""
-    return max((_check_case(case) for case in cases if not case.unavailable), default=0)
+    most = 0
+    for case in (case for case in cases if not case.unavailable):
+        # Data that turn out to be absent are no fault of the spec: the case's runs are skipped with the reason.
+        with suppress(UnsuitableError):
+            most = max(most, _check_case(case))
+    return most
 
 
 @contextmanager
@@ -91,12 +102,12 @@ def _check_reference(case: Case, at: int, bulk: Bulk) -> Names:
     choice, where = case.references[at], (*case.where, *reference_place(at))
     source, simulation = case.sources[choice.dataset], case.scenario.simulate
     data: Any = load_reference(source)
-    if simulation is not None and source == case.origin and source.kind == "cells":
-        data = renamed(data, simulation.rename)
+    if simulation is not None and mixes_as_cells(case, source):
+        data = renamed(load_cells(source), simulation.rename)
     check_choice(data, choice, where)
     data = choose_types(data, choice, case, where, case.is_own(choice))
     with _at(where if case.where else ()):
-        match_genes(bulk, np.unique(data.genes))
+        matched_to(bulk, data)
     return np.unique(data.cell_types)
 
 

@@ -9,7 +9,15 @@ import numpy as np
 
 from deconvdb.arrays import Mask
 from deconvdb.compute.datasets import load_cells, load_mixtures, load_reference
-from deconvdb.compute.references import build_reference, choose_types, is_random, load_markers
+from deconvdb.compute.references import (
+    build_reference,
+    choose_types,
+    is_random,
+    load_markers,
+    matched_to,
+    mixes_as_cells,
+)
+from deconvdb.data.cells import Cells
 from deconvdb.data.genes import match_genes
 from deconvdb.data.tables import Bulk, Mixtures, Proportions
 from deconvdb.errors import UnsuitableError
@@ -124,7 +132,7 @@ class Problem:
     @cached_property
     def matched(self) -> tuple[Bulk, Calibration | None]:
         """The samples with the genes as the reference spells them."""
-        return self._divide(match_genes(self._made[0].bulk, self.reference.genes))
+        return self._divide(matched_to(self._made[0].bulk, self.reference.source))
 
     @cached_property
     def truths(self) -> dict[str, Proportions]:
@@ -164,8 +172,11 @@ class Problem:
 
         def build() -> Reference:
             data = load_reference(source)
-            if spare is not None and source.kind == "cells":
-                data = spare if source == case.origin else _same_cells(data, spare)
+            if spare is not None and mixes_as_cells(case, source):
+                data = spare
+            elif spare is not None and isinstance(data, Cells):
+                # The same file read in another way, as under other labels.
+                data = data.take(np.isin(data.names, spare.names))
             data = choose_types(data, choice, case, (*case.where, *reference_place(at)), spare is not None)
             return build_reference(data, choice, case, self.seed)
 
@@ -176,8 +187,3 @@ class Problem:
             self.seed if is_random(choice) else None,
         )
         return self.workshop.references.get(key, build)
-
-
-def _same_cells(cells: Any, spare: Any) -> Any:
-    """The held-out cells of a file that the spec reads twice, as under two sets of labels."""
-    return cells.take(np.isin(cells.names, spare.names))

@@ -9,7 +9,8 @@ import numpy as np
 from deconvdb.arrays import Names
 from deconvdb.compute.datasets import load_reference
 from deconvdb.data.cells import Cells
-from deconvdb.data.tables import Markers, Signature
+from deconvdb.data.genes import match_genes
+from deconvdb.data.tables import Bulk, Markers, Signature
 from deconvdb.errors import UnsuitableError, listing, nearest
 from deconvdb.scoring.alignment import grouped
 from deconvdb.signatures.markers import Selection, signature_genes
@@ -35,6 +36,19 @@ def require_names(names: Iterable[str] | None, valid: Iterable[str] | None, wher
 def load_markers(source: Source) -> Markers:
     data: Any = load_reference(source)
     return signature_genes(data) if isinstance(data, Signature) else data
+
+
+def matched_to(bulk: Bulk, data: Data) -> Bulk:
+    """The bulk with its genes spelled as the reference spells them."""
+    if isinstance(data, Markers):
+        return match_genes(bulk, np.unique(data.genes))
+    return match_genes(bulk, data.genes, data.aliases)
+
+
+def mixes_as_cells(case: Case, source: Source) -> bool:
+    """Whether the reference is the simulation's own cells, as it renamed them. An unrenamed signature stays one."""
+    simulation = case.scenario.simulate
+    return simulation is not None and source == case.origin and (source.kind == "cells" or bool(simulation.rename))
 
 
 def choose_types(data: Data, choice: ReferenceChoice, case: Case, where: Where, own: bool) -> Data:

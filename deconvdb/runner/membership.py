@@ -40,7 +40,7 @@ def _case_columns(case: Case) -> dict[str, Any]:
     return {
         "scenario": scenario.name,
         "variant": describe(case.point or {}),
-        "variation": scenario.simulate.variation if scenario.simulate else None,
+        "variation": _variation(case),
         "baseline": scenario.baseline,
         "grid": _json(case.point or {}),
         "tags": _json(scenario.tags or {}),
@@ -49,7 +49,7 @@ def _case_columns(case: Case) -> dict[str, Any]:
 
 
 def _method_columns(case: Case, setup: Setup) -> dict[str, Any]:
-    point = {"variation": case.scenario.simulate and case.scenario.simulate.variation, **(case.point or {})}
+    point = {"variation": _variation(case), **(case.point or {})}
     published = {
         figure.metric: figure.value
         for figure in case.scenario.published
@@ -62,6 +62,12 @@ def _method_columns(case: Case, setup: Setup) -> dict[str, Any]:
         "params": _json(setup.params),
         "published": _json(published) if published else None,
     }
+
+
+def _variation(case: Case) -> str | None:
+    """A simulation's own, or the tag of mixtures that were simulated elsewhere."""
+    scenario = case.scenario
+    return scenario.simulate.variation if scenario.simulate else (scenario.tags or {}).get("variation")
 
 
 def _json(value: Any) -> str:

@@ -17,14 +17,10 @@ class _File:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Expression(_File):
+class _Table(_File):
     units: DeclaredUnits | None = param(None, "What the values are. Logs must be declared, and are undone.")
     gene_column: str | None = param(None, "The column that names the genes.")
     gene_map: str | None = param(None, "A table of two columns: this file's gene names, and the names to use.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Table(_Expression):
     sheet: str | None = param(None, "The sheet of a workbook, or the object of an `.rda` file.")
     decimal: Literal[".", ","] | None = param(None, "The decimal mark, where the file leaves it open.")
 
@@ -47,7 +43,7 @@ class SignatureFile(_Table):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CellsFile(_Expression):
+class CellsFile(_Table):
     kind: Literal["cells"] = param(..., "Labelled single cells, or purified samples.")
     layer: str | None = param(None, "The layer of an `.h5ad`, or `raw`.")
     labels: str | None = param(None, "A table that labels the cells, for a file that does not.")

@@ -65,7 +65,7 @@ def hash_files(paths: list[Path]) -> tuple[str, tuple[Stamp, ...]]:
 def stage_version(stage: str) -> str:
     """A hash of the source of one stage of a run."""
     places = [_PACKAGE / place for place in _STAGES[stage]]
-    return _version({path for place in places for path in (place.rglob("*.py") if place.is_dir() else [place])})
+    return _version({path for place in places for path in (_sources(place) if place.is_dir() else [place])})
 
 
 @cache
@@ -81,7 +81,11 @@ def module_version(path: Path) -> str:
 
 @cache
 def package_version() -> str:
-    return _version(set(_PACKAGE.rglob("*.py")))
+    return _version(set(_sources(_PACKAGE)))
+
+
+def _sources(folder: Path) -> list[Path]:
+    return [*folder.rglob("*.py"), *folder.rglob("*.toml")]
 
 
 @cache

@@ -114,7 +114,9 @@ class Scenario:
         None, "Methods for this scenario, in place of the spec's.", minItems=1
     )
     baseline: str | None = param(None, "The unaltered scenario that the `degradation` query compares this one with.")
-    tags: dict[str, str] | None = param(None, "Free labels, stored in `runs.tags`.")
+    tags: dict[str, str] | None = param(
+        None, "Free labels, stored in `runs.tags`. With `bulk`, the tag `variation` fills that column."
+    )
     published: tuple[Published, ...] = param((), "Published figures, which the `published` query shows beside ours.")
 
 

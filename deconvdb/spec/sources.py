@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from deconvdb.data.public.fetch import find_set, locate
 from deconvdb.errors import InputError, UnsuitableError, nearest
 from deconvdb.interface.params import from_json, to_json
 from deconvdb.spec.datasets import KINDS, PATH_KEYS, Dataset, Public, Synthetic
@@ -36,11 +37,10 @@ class Source:
 def dataset_kind(entry: dict[str, Any], where: Where) -> str:
     if "id" not in entry:
         return "cells" if entry["kind"] == "synthetic" else entry["kind"]
-    from deconvdb.data.public.catalogue import PUBLIC
-
-    if entry["id"] not in PUBLIC:
-        raise SpecError((*where, "id"), f"there is no set {shown(entry['id'])}. {nearest(entry['id'], PUBLIC)}")
-    return PUBLIC[entry["id"]].kind
+    try:
+        return find_set(entry["id"]).kind
+    except InputError as error:
+        raise SpecError((*where, "id"), str(error)) from error
 
 
 def resolve_source(settings: dict[str, Any], folder: Path, where: Where) -> Source:
@@ -85,8 +85,6 @@ def input_files(path: Path) -> list[Path]:
 
 
 def _public(entry: Public, kind: str, where: Where) -> Source:
-    from deconvdb.data.public.fetch import locate
-
     try:
         content, stamps = hash_files(locate(entry.id))
     except UnsuitableError as error:
