@@ -1,0 +1,16 @@
+"""`python -m benchmarks NAME...` runs each module's `measure`, prints its rows and keeps them in `results/`."""
+
+import json
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from deconvdb.cli.output import print_table
+
+for name in sys.argv[1:]:
+    module = import_module(f"benchmarks.{name}")
+    print(f"\n{name}: {module.__doc__.splitlines()[0]}\n", flush=True)
+    rows = module.measure()
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    print_table(columns, [[row.get(column) for column in columns] for row in rows], "table")
+    (Path(__file__).parent / "results" / f"{name}.json").write_text(json.dumps(rows, indent=1) + "\n")
