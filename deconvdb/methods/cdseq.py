@@ -15,7 +15,7 @@ from deconvdb.interface.params import param
 from deconvdb.solvers.sisal import extreme_points
 from deconvdb.solvers.topics import sweeps
 
-# A chain has settled if its shares move by less than _SETTLED_RATE a sweep, and by less than _SETTLED in a quarter of it.
+# A chain has settled if its shares move by less than both of these: in one sweep, and in a quarter of the sweeps.
 _SETTLED_RATE, _SETTLED = 6e-5, 0.02
 
 

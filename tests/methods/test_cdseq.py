@@ -1,22 +1,29 @@
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
 
 from deconvdb.interface.context import Context
+from deconvdb.solvers.topics import sweeps
 from tests.inputs import run_method, table
 from tests.parity.cases.cdseq import CASES
 from tests.parity.reference_free import matched, synthetic_mixtures
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if case.is_real], ids=str)
-def test_profiles_agree_with_the_original(case):
-    _, estimate = case.run()
-    genes, _, expected = table(case.folder / "profiles.tsv")
-    expected = expected[np.argsort(genes)].T
-    for ours, theirs in zip(matched(estimate.expression[0].values.T / 1e6, expected), expected, strict=True):
-        # The original's profile is one draw of about 30 reads a gene.
-        assert np.corrcoef(ours, theirs)[0, 1] > 0.9
+def test_the_originals_profiles_are_as_near_as_a_draw_of_our_own(case):
+    bulk, estimate = case.run()
+    genes, _, theirs = table(case.folder / "profiles.tsv")
+    mean = estimate.expression[0].values / 1e6
+    reads = np.ceil(bulk.values / case.params["dilution_factor"])
+    start = mean * reads.sum() / mean.shape[1]
+    draw, _ = next(islice(sweeps(reads, start, 5, 0.5, np.random.default_rng(0)), 700, None))
+
+    def distance(profiles):
+        return np.abs(matched(profiles.T, mean.T) - mean.T).sum()
+
+    assert distance(theirs[np.argsort(genes)]) < 1.3 * distance(draw / draw.sum(axis=0))
 
 
 def test_a_billion_reads_a_sample_need_no_dilution():

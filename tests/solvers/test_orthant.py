@@ -23,4 +23,4 @@ def test_fits_as_well_as_scipy(solve, upper, pivots, seed, size, collinear):
         solved = solve(design.T @ design, targets.T @ design, rng.random((12, size)) < 0.5)
     assert solved.min() >= 0 and solved.max() <= upper
     for ours, target in zip(solved, targets.T, strict=True):
-        assert np.sum((design @ ours - target) ** 2) / 2 <= lsq_linear(design, target, (0, upper)).cost + 1e-8
+        assert np.sum((design @ ours - target) ** 2) / 2 <= lsq_linear(design, target, (0, upper), "bvls").cost + 1e-8
