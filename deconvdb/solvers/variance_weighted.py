@@ -15,6 +15,7 @@ from deconvdb.solvers.normal import WeightedGrams
 # Genes are taken in blocks of about this many values, which stay in the cache through a whole step.
 _BLOCK_VALUES = 24_000
 _FEWEST_BLOCK_GENES = 256
+_RIDGE = 2e-14
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,17 @@ class _Block:
         self.extra = None if self.extra is None else self.extra[rows]
 
 
+def _refit(gram: Floats, linear: Floats, positive: Mask, identity: Floats) -> Floats:
+    """The non-negative optimum. Most rounds keep the same positive entries, which one bare solve confirms."""
+    system = np.where(positive[:, :, None] & positive[:, None, :], gram * (1 + _RIDGE * identity), identity)
+    solution = np.linalg.solve(system, (linear * positive)[:, :, None])[:, :, 0]
+    wrong = np.where(positive, solution, np.matvec(gram, solution) - linear) < 0
+    if wrong.any():
+        rows = wrong.any(axis=1)
+        solution[rows] = nonnegative_quadratic(gram[rows], linear[rows], (positive ^ wrong)[rows])
+    return solution
+
+
 def shares_of(coefficients: Floats, axis: int = 0) -> Floats:
     """Non-negative coefficients scaled to sum to 1; zeros stay zeros."""
     return coefficients / np.maximum(coefficients.sum(axis=axis, keepdims=True), np.finfo(float).tiny)
@@ -88,7 +100,7 @@ def variance_weighted(
     grams = np.empty((samples, len(start), len(start)))
     iterations, converged = np.empty(samples, dtype=np.intp), np.empty(samples, dtype=bool)
     todo, current, previous = np.arange(samples), start.T, np.full(start.T.shape, np.inf)
-    scales = np.ones((samples, len(start) + 1))
+    scales, identity = np.ones((samples, len(start) + 1)), np.eye(len(start))
     for iteration in range(max_iterations + 1):
         np.square(current, out=scales[:, :-1])
         gram, linear = blocks[0].reweight(current, scales)
@@ -96,7 +108,7 @@ def variance_weighted(
             more_gram, more_linear = block.reweight(current, scales)
             gram += more_gram
             linear += more_linear
-        current = nonnegative_quadratic(gram, linear, current > 0)
+        current = _refit(gram, linear, current > 0, identity)
         shares = shares_of(current, axis=1)
         settled = np.abs(shares - previous).sum(axis=1) < tolerance
         done, previous = settled | (iteration == max_iterations), shares
