@@ -5,7 +5,7 @@ from itertools import repeat
 
 import numpy as np
 
-from deconvdb.arrays import Floats
+from deconvdb.arrays import Floats, Names
 from deconvdb.data.tables import Bulk, Signature, shared_genes
 from deconvdb.errors import InputError, UnsuitableError, listing
 from deconvdb.interface.context import Calibration, Context
@@ -20,6 +20,7 @@ from deconvdb.solvers.nnls import nnls
 from deconvdb.solvers.variance_weighted import shares_of
 
 _BATCH = 64
+_MOST_GENES = 2500
 _SCALING_MIXTURES = 1024
 # A gene's level is floored at this share of its mean over mixtures before the logarithm.
 _FLOOR = 0.3
@@ -66,6 +67,16 @@ class _Model:
         return (self._logs(samples) - self._centre) / self._spread
 
 
+def _signature(reference: Reference, genes: Names) -> Signature:
+    """The reference's signature, cut to its markers if it is a table of a whole transcriptome."""
+    signature = reference.signature(genes)
+    if len(signature.genes) > _MOST_GENES and reference.marker_choice is None:
+        signature = signature.take_genes(np.isin(signature.genes, reference.markers(genes).genes))
+    if (silent := signature.values.sum(axis=0) == 0).any():
+        raise UnsuitableError(f"the signature has no expression of {listing(signature.cell_types[silent])}")
+    return signature
+
+
 def _known(calibration: Calibration, signature: Signature) -> tuple[Floats, Floats]:
     """The usable calibration samples on the signature's genes, and their shares of its types.
 
@@ -88,7 +99,7 @@ def _known(calibration: Calibration, signature: Signature) -> tuple[Floats, Floa
 def estimate(bulk: Bulk, reference: Reference, params: Params, context: Context) -> Estimate:
     if not all(1 <= width <= _WIDEST for width in params.layers):
         raise InputError(f"layers is {list(params.layers)}: each width must be from 1 to {_WIDEST}.")
-    signature = reference.signature(bulk.genes)
+    signature = _signature(reference, bulk.genes)
     known = None if context.calibration is None else _known(context.calibration, signature)
 
     def train() -> _Model:

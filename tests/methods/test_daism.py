@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deconvdb.data.tables import Bulk, Proportions
+from deconvdb.data.tables import Bulk, Proportions, Signature
 from deconvdb.errors import InputError, UnsuitableError
 from deconvdb.interface.context import Calibration, Context
 from deconvdb.signatures.augmentation import Mixer
@@ -76,6 +76,20 @@ def test_noise_free_mixtures_match_their_labels(seed, calibrated):
 def test_units_do_not_matter():
     scaled = run_method("daism", replace(BULK, values=BULK.values * 1e-6), REFERENCE)
     np.testing.assert_allclose(scaled.values, run_method("daism", BULK, REFERENCE).values, atol=1e-9)
+
+
+def test_a_long_table_is_cut_to_its_markers():
+    table = Signature(np.arange(3000), ["a", "b"], np.random.default_rng(0).lognormal(0, 1, (3000, 2)))
+    bulk = Bulk(table.genes, ["mixed"], table.values @ [[0.3], [0.7]])
+    estimate = run_method("daism", bulk, table)
+    assert len(estimate.genes.genes) == 100
+    np.testing.assert_allclose(estimate.values[:, 0], [0.3, 0.7], atol=0.03)
+
+
+def test_a_type_without_expression_is_declined():
+    profiles = REFERENCE.profiles
+    with pytest.raises(UnsuitableError, match="no expression of 'B'"):
+        run_method("daism", BULK, replace(profiles, values=profiles.values * [1, 0, 1, 1]))
 
 
 def test_bad_layers():
