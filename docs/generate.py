@@ -15,6 +15,7 @@ from deconvdb import limits
 from deconvdb.catalog.database import connect
 from deconvdb.catalog.queries import canned
 from deconvdb.cli.main import app
+from deconvdb.data import sizes
 from deconvdb.data.public.catalogue import PUBLIC
 from deconvdb.interface.describe import method_table, needs_of, returns_of, settings_table
 from deconvdb.interface.registry import builtin_names, find_method
@@ -102,6 +103,24 @@ def commands(_: str) -> str:
     return "\n".join(describe("deconvdb", typer.main.get_command(app)))
 
 
+def limit_table(_: str) -> str:
+    described = {
+        "Bytes of a spec": limits.SPEC_BYTES,
+        "Levels of nesting in a spec": limits.SPEC_DEPTH,
+        "Runs of a spec, with its grids multiplied": limits.RUNS,
+        "Samples of a bulk or a simulation": limits.SAMPLES,
+        "Cells in a simulated sample": limits.CELLS_PER_SAMPLE,
+        "Genes": limits.GENES,
+        "Cell types": limits.CELL_TYPES,
+        "Values of a dense matrix, or stored values of a sparse one in memory": limits.MATRIX_VALUES,
+        "Cells of a reference": sizes.CELLS,
+        "Cells of a spreadsheet": sizes.SHEET_CELLS,
+        "Characters of a line": sizes.LINE_LENGTH,
+        "Characters of a name": sizes.NAME_LENGTH,
+    }
+    return table(["what", "limit"], [(what, f"{most:,}") for what, most in described.items()])
+
+
 def measured(name: str) -> str:
     rows = json.loads((ROOT / "benchmarks" / "results" / f"{name}.json").read_text())
     columns = list(dict.fromkeys(column for row in rows for column in row))
@@ -116,7 +135,7 @@ KINDS = {
     "queries": lambda _: table(["query", "answers"], [(f"`{n}`", q.description) for n, q in canned().items()]),
     "views": views,
     "commands": commands,
-    "limits": lambda _: table(["what", "limit"], [(what, f"{most:,}") for what, most in limits.DESCRIBED.items()]),
+    "limits": limit_table,
     "measured": measured,
     "published": lambda _: measured("published"),
 }
