@@ -1,7 +1,5 @@
 """Figures that compare the methods over a whole experiment. Each is None where it has nothing to show."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
@@ -14,7 +12,7 @@ from matplotlib.lines import Line2D
 from deconvdb.arrays import Floats
 from deconvdb.report import drawing
 from deconvdb.report.drawing import INK, Plot
-from deconvdb.report.evidence import Experiment, matrix, natural, place
+from deconvdb.report.evidence import Experiment, in_order, matrix, place
 
 _BAR, _BEST = "#A9B4BF", "#34495E"
 _METRICS = {"rmsd": "RMSD", "mad": "Mean absolute error", "type_r": "Mean per-type r", "pooled_r": "Pooled r"}
@@ -28,7 +26,7 @@ def metric_bars(experiment: Experiment) -> Plot | None:
     if standings.is_empty():
         return None
     groups = standings.partition_by("kind")
-    names = [name for group in groups for name in (f"{group['kind'][0]}:", *group["label"])]
+    names = [name for group in groups for name in (group["kind"][0], *group["label"])]
     figure, axes = _bar_panels(names, 0.21)
     start = 1
     for group in groups:
@@ -53,7 +51,7 @@ def variation_bars(experiment: Experiment, scenario: str) -> Plot | None:
     variations = [each for each in _VARIATIONS if each in table["variation"]]
     if len(variations) < 2:
         return None
-    labels = [label for label in experiment.labels if label in table["label"]]
+    labels = experiment.among(table["label"])
     figure, axes = _bar_panels(labels, 0.32)
     height = 0.8 / len(variations)
     for metric, panel in axes.items():
@@ -102,49 +100,55 @@ def scenario_map(experiment: Experiment) -> Plot | None:
         .agg(pl.col("rmsd", "null_rmsd").mean(), pl.col("scored").sum(), variants=pl.len())
         .with_columns(pl.col("scored") / pl.col("variants").max().over("name"))
     )
-    rows, labels = (
-        sorted(sorted(set(names)), key=natural),
-        [each for each in experiment.labels if each in table["label"]],
-    )
+    rows, labels = in_order(names), experiment.among(table["label"])
     rmsd, null, scored = (
         matrix(means, each, ("name", rows), ("label", labels)) for each in ("rmsd", "null_rmsd", "scored")
     )
     texts = np.char.add(drawing.printed(rmsd, 3), np.where(scored < 0.999, "*", ""))
     scale = ScalarMappable(Normalize(-3, 3), "RdBu_r")
     figure = _named_map(np.log2(np.maximum(rmsd, 1e-9) / np.maximum(null, 1e-9)), rows, labels, scale, texts.tolist())
-    drawing.colour_bar(figure, scale, "RMSD over the null's", {-3: "≤ 1/8", 0: "1", 3: "≥ 8"})
+    drawing.colour_bar(figure, scale, "RMSD ÷ null's", {-3: "≤ 1/8", 0: "1", 3: "≥ 8"})
     caption = (
         f"RMSD in each scenario{'' if by_variant else ', averaged over its grid'}. Blue is better than guessing the"
-        " mean composition and red is worse. A blank has no result, and * marks one that covers only some samples."
+        " mean composition and red is worse. A hatched cell has no result, and * marks a partial one."
     )
     return Plot("scenario-map", "Where each method fails", caption, figure)
 
 
-def cell_type_map(experiment: Experiment, metric: str) -> Plot | None:
-    """`metric` is rmsd or pearson."""
-    means = (
-        experiment.tables["error_by_cell_type"].group_by("cell_type", "label").agg(pl.col(metric).mean()).drop_nulls()
-    )
+def cell_type_errors(experiment: Experiment) -> Plot | None:
+    means = experiment.tables["error_by_cell_type"].group_by("cell_type", "label").agg(value=pl.mean("rmsd"))
+    scale = ScalarMappable(Normalize(0, means.select(pl.max("value")).item() or 1), "YlOrBr")
+    caption = "Across samples, averaged over the scenarios in which the method has a result for the type."
+    return _cell_type_map(experiment, means, "RMSD", caption, scale, 3)
+
+
+def cell_type_correlations(experiment: Experiment) -> Plot | None:
+    # Where any method has an r the truth varies, so that a run without one has a constant estimate.
+    varies = pl.col("runs_with_r").max().over("scenario", "variant", "cell_type") > 0
+    value = (pl.col("pearson").fill_null(0) * pl.col("runs_with_r") / pl.col("runs")).mean()
+    means = experiment.tables["error_by_cell_type"].filter(varies).group_by("cell_type", "label").agg(value=value)
+    caption = "Across samples, averaged over scenarios. A constant estimate counts as 0."
+    return _cell_type_map(experiment, means, "Pearson r", caption, drawing.correlation_scale(), 2)
+
+
+def _cell_type_map(
+    experiment: Experiment, means: pl.DataFrame, name: str, caption: str, scale: ScalarMappable, decimals: int
+) -> Plot | None:
+    means = means.drop_nulls()
     if means.is_empty():
         return None
-    types = sorted(means["cell_type"].unique().sort(), key=natural)
-    labels = [label for label in experiment.labels if label in means["label"]]
-    values = matrix(means, metric, ("cell_type", types), ("label", labels))
-    if metric == "rmsd":
-        name, decimals, scale = "RMSD", 3, ScalarMappable(Normalize(0, np.nanmax(values, initial=1e-3)), "YlOrBr")
-    else:
-        name, decimals, scale = "Pearson r", 2, drawing.correlation_scale()
+    types, labels = in_order(means["cell_type"]), experiment.among(means["label"])
+    values = matrix(means, "value", ("cell_type", types), ("label", labels))
     figure = _named_map(values, types, labels, scale, drawing.printed(values, decimals))
     drawing.colour_bar(figure, scale, name)
-    caption = "Across samples, averaged over the scenarios in which the method has a figure for the type."
-    return Plot(f"cell-type-{metric}", f"{name} by cell type", caption, figure)
+    return Plot(f"cell-type-{name.split()[0].lower()}", f"{name} by cell type", caption, figure)
 
 
 def agreement_map(experiment: Experiment) -> Plot | None:
     means = experiment.tables["agreement"].group_by("label", "other").agg(pl.col("type_r").mean()).drop_nulls()
     if means.is_empty():
         return None
-    labels = [label for label in experiment.labels if label in means["label"] or label in means["other"]]
+    labels = experiment.among([*means["label"], *means["other"]])
     values = matrix(means, "type_r", ("label", labels), ("other", labels))
     values, scale = np.fmax(values, values.T), drawing.correlation_scale()
     figure = _named_map(values, labels, labels, scale, drawing.printed(values, 2))
@@ -171,17 +175,13 @@ def published_against_ours(experiment: Experiment) -> Plot | None:
     groups = table.sort("metric").partition_by("metric")
     titles = {"pearson": _METRICS["pooled_r"], "mean_type_r": _METRICS["type_r"]} | _METRICS
     figure, axes = drawing.panels([titles[group["metric"][0]] for group in groups], 3, (2.3, 2.3), (0.7, 0.5))
-    styles = drawing.method_styles([label for label in experiment.labels if label in table["label"]])
+    styles = drawing.method_styles(experiment.foremost(table["label"]))
     for panel, group in zip(axes.values(), groups, strict=True):
         both = group.select("published", "ours").to_numpy()
         panel.plot(*[[min(both.min(), 0), both.max()]] * 2, color=drawing.PALE, linewidth=1)
         for (label, real), points in group.group_by("label", pl.col("stand_in").is_null(), maintain_order=True):
-            style: dict[str, Any] = styles[label] | {
-                "linestyle": "",
-                "markersize": 5,
-                "fillstyle": "full" if real else "none",
-            }
-            panel.plot(points["published"], points["ours"], **style)
+            (line,) = panel.plot(points["published"], points["ours"], **styles[label])
+            line.set(linestyle="", markersize=5, fillstyle="full" if real else "none")
         panel.set(xlabel="Published", ylabel="Ours")
     stand_in = {"(stand-in data)": Line2D([], [], color=INK, marker="o", linestyle="", fillstyle="none")}
     drawing.legend(figure, drawing.method_legend(styles) | (stand_in if table["stand_in"].count() else {}))

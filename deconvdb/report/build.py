@@ -8,12 +8,11 @@ import duckdb
 
 from deconvdb.catalog.database import connect, damaged
 from deconvdb.catalog.manifest import Location, catalog_folder, require_catalog
-from deconvdb.catalog.queries import canned
 from deconvdb.errors import InputError, nearest
 from deconvdb.report import accuracy_figures, sample_figures, stress_figures
 from deconvdb.report.colours import Colours, assign_colours
 from deconvdb.report.drawing import Plot, encode, styled
-from deconvdb.report.evidence import Detail, Experiment, read_experiments
+from deconvdb.report.evidence import Detail, Experiment, read_experiments, read_tables
 from deconvdb.report.findings import find
 from deconvdb.report.folder import replace_report, slug
 from deconvdb.report.formats import Format, render
@@ -21,7 +20,7 @@ from deconvdb.report.page import Chapter, Image, render_page
 from deconvdb.report.signature_figures import signature_maps
 
 _TABLE_FORMATS: dict[str, Format] = {"csv": "csv", "md": "markdown", "tex": "latex"}
-_DETAILED_SCENARIOS = 8
+_DETAILED_SCENARIOS = 6
 """How many scenarios get figures of their samples, shared out among the experiments."""
 
 
@@ -45,8 +44,7 @@ def write_report(
 
 
 def _files(connection: duckdb.DuckDBPyConnection, scenarios: Sequence[str]) -> dict[str, bytes]:
-    queries = canned()
-    tables = {name: connection.sql(query.sql).pl() for name, query in queries.items()}
+    tables = read_tables(connection)
     experiments = read_experiments(connection, tables)
     details = _details(experiments, scenarios)
     colours = assign_colours(detail.all_types for each in details for detail in each)
@@ -73,7 +71,7 @@ def _files(connection: duckdb.DuckDBPyConnection, scenarios: Sequence[str]) -> d
         )
         for each, its_details in zip(experiments, details, strict=True)
     ]
-    return files | {"index.html": render_page(chapters, queries).encode()}
+    return files | {"index.html": render_page(chapters).encode()}
 
 
 def _details(experiments: Sequence[Experiment], wanted: Sequence[str]) -> list[list[Detail]]:
@@ -94,8 +92,8 @@ def _details(experiments: Sequence[Experiment], wanted: Sequence[str]) -> list[l
 def _overview(experiment: Experiment) -> Iterator[Plot | None]:
     yield accuracy_figures.metric_bars(experiment)
     yield accuracy_figures.scenario_map(experiment)
-    yield accuracy_figures.cell_type_map(experiment, "rmsd")
-    yield accuracy_figures.cell_type_map(experiment, "pearson")
+    yield accuracy_figures.cell_type_errors(experiment)
+    yield accuracy_figures.cell_type_correlations(experiment)
     yield stress_figures.degradation_curves(experiment)
     yield stress_figures.detection_curves(experiment)
     yield stress_figures.spillover_map(experiment)

@@ -79,6 +79,9 @@ def styled() -> Iterator[None]:
 
 def encode(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
     """The figure in each format, cropped to its content, which is measured once."""
+    for axis in chain.from_iterable((axes.xaxis, axes.yaxis) for axes in figure.axes):
+        # An axis with nothing on it would still be laid out three times.
+        axis.set_visible(bool(axis.get_label_text()) or len(axis.get_majorticklocs()) > 0)
     box = figure.get_tightbbox(FigureCanvasAgg(figure).get_renderer()).padded(0.08)
     files = {}
     for format in formats:
@@ -195,9 +198,11 @@ def colour_bar(figure: Figure, scale: ScalarMappable, label: str, ticks: dict[fl
 
 
 def heat_map(axes: Axes, values: Floats, scale: ScalarMappable, texts: Sequence[Sequence[str]] = ()) -> None:
-    """Rows x columns, with NaN blank. `texts` are printed in the cells of a map that is small enough."""
+    """Rows x columns, with NaN hatched. `texts` are printed in the cells of a map that is small enough."""
     colours = scale.to_rgba(np.ma.masked_invalid(values))
     axes.imshow(colours, aspect="auto", interpolation="none")
+    if np.isnan(values).any():
+        axes.patch.set(hatch="////", hatchcolor=PALE)
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
     if values.size <= _MOST_PRINTED_CELLS:

@@ -2,27 +2,40 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import numpy as np
 import polars as pl
 
 from deconvdb.arrays import Floats
+from deconvdb.catalog.queries import canned
+
+T = TypeVar("T")
 
 _VARIATIONS = ("small", "medium", "large")
 _MOST_VARIANTS = 3
 TRUTHS = {"cell": "cell shares", "rna": "RNA shares", "mixed": "cell shares, or RNA shares where there are none"}
 
 
-def natural(text: str) -> list[Any]:
-    """A sort key under which 2 comes before 10, and small before medium before large."""
+def in_order(names: Iterable[str]) -> list[str]:
+    """The distinct names, with 2 before 10, and small before medium before large."""
+    return sorted(sorted(set(names)), key=_natural)
+
+
+def _natural(text: str) -> list[Any]:
     parts = re.split(r"(\d+(?:\.\d+)?(?:e-?\d+)?|\b(?:small|medium|large)\b)", text)
     parts[1::2] = [_VARIATIONS.index(part) if part in _VARIATIONS else float(part) for part in parts[1::2]]
     return parts
+
+
+def one_of_each_first(items: Sequence[T], method: Callable[[T], str]) -> list[T]:
+    """Each method's first item, then the others, so that one method's parameter grid does not crowd out the rest."""
+    firsts = {method(item): item for item in reversed(items)}
+    return sorted(items, key=lambda item: item != firsts[method(item)])
 
 
 def place(scenario: str, variant: str) -> str:
@@ -45,6 +58,7 @@ class Run:
     """One run's values, types x samples, on the axes of its `Detail`."""
 
     run_id: str
+    method: str
     label: str
     variant: str
     output: str
@@ -55,6 +69,10 @@ class Run:
     samples: list[str]
     estimate: Floats
     truth: Floats
+
+    @property
+    def truth_name(self) -> str:
+        return TRUTHS[self.basis or "cell"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +99,7 @@ class Detail:
     def featured(self, most: int, shares_only: bool = False) -> list[Run]:
         """The best runs of `variant`, always with the best reference-free one."""
         runs = [run for run in self.runs if run.variant == self.variant and not (shares_only and run.output == "score")]
+        runs = one_of_each_first(runs, lambda run: run.method)
         free = [run for run in runs if run.reference_free][:1]
         return runs[:most] if set(free) <= set(runs[:most]) else runs[: most - 1] + free
 
@@ -91,6 +110,8 @@ class Experiment:
     name: str
     description: str | None
     revision: int
+    spec_order: list[str]
+    """The scenarios' names as the spec lists them."""
     planned: int
     finished: int
     tables: Mapping[str, pl.DataFrame]
@@ -99,8 +120,8 @@ class Experiment:
     @cached_property
     def runs(self) -> pl.DataFrame:
         return self.connection.sql(
-            "SELECT run_id, scenario, variant, replicate, label, status, output, reference_free, basis, baseline,"
-            " grid::VARCHAR AS grid, published IS NOT NULL AS published, pearson, rmsd"
+            "SELECT run_id, scenario, variant, replicate, method, label, status, output, reference_free, basis,"
+            " baseline, grid::VARCHAR AS grid, pearson, rmsd"
             " FROM runs LEFT JOIN (SELECT run_id, pearson, rmsd FROM stored.scores WHERE ranked) USING (run_id)"
             " WHERE experiment = ? ORDER BY scenario, variant, replicate, label",
             params=[self.name],
@@ -120,15 +141,21 @@ class Experiment:
         """Every label with a result, in the leaderboard's order."""
         return list(dict.fromkeys([*self.standings["label"], *self.runs.filter(status="ok")["label"].sort()]))
 
+    def among(self, labels: Iterable[str]) -> list[str]:
+        """These labels in the leaderboard's order."""
+        return sorted(set(labels), key=self.labels.index)
+
+    def foremost(self, labels: Iterable[str]) -> list[str]:
+        """These labels in the order in which a figure with room for a few takes them."""
+        return one_of_each_first(self.among(labels), dict(self.runs.select("label", "method").rows()).__getitem__)
+
     @cached_property
     def scenarios(self) -> list[str]:
-        """Those with a result: the unaltered ones first, and among them those with published figures."""
-        traits = (
-            self.runs.filter(status="ok")
-            .group_by("scenario")
-            .agg(pl.col("baseline").is_not_null().any(), ~pl.col("published").any())
+        """Those with a result, in the spec's order, with the unaltered ones first."""
+        altered = dict(self.runs.filter(status="ok").select("scenario", pl.col("baseline").is_not_null()).rows())
+        return sorted(
+            (name for name in dict.fromkeys([*self.spec_order, *altered]) if name in altered), key=altered.__getitem__
         )
-        return [name for name, *_ in sorted(traits.rows(), key=lambda row: (row[1:], natural(row[0]), row[0]))]
 
     @cached_property
     def grids(self) -> dict[tuple[str, str], dict[str, Any]]:
@@ -141,7 +168,7 @@ class Experiment:
 
     def detail(self, scenario: str) -> Detail:
         runs = self.runs.filter(scenario=scenario, status="ok")
-        variants = self._shown_variants(scenario, sorted(runs["variant"].unique().sort(), key=natural))
+        variants = self._shown_variants(scenario, in_order(runs["variant"]))
         runs = runs.filter(
             pl.col("variant").is_in(variants), pl.col("replicate") == pl.col("replicate").min().over("variant")
         )
@@ -151,14 +178,13 @@ class Experiment:
             "estimates", "sample, cell_type, estimate, coalesce(truth_cell, truth_rna) AS truth", runs
         )
         # True types come first, so that they get the most distinct colours.
-        types = estimates.group_by("cell_type").agg(pl.col("truth").is_null().all())
-        cell_types = [name for name, _ in sorted(types.rows(), key=lambda row: (row[1], natural(row[0]), row[0]))]
+        true_types = in_order(estimates.drop_nulls("truth")["cell_type"].unique())
+        cell_types = list(dict.fromkeys([*true_types, *in_order(estimates["cell_type"].unique())]))
         by_run = estimates.partition_by("run_id", as_dict=True)
         loaded = []
         for variant in variants:
             members = [row for row in runs.filter(variant=variant).rows(named=True) if (row["run_id"],) in by_run]
-            names = set().union(*(by_run[row["run_id"],]["sample"].unique() for row in members))
-            samples = sorted(sorted(names), key=natural)
+            samples = in_order(name for row in members for name in by_run[row["run_id"],]["sample"].unique())
             for row in members:
                 estimate, truth = (
                     matrix(by_run[row["run_id"],], column, ("cell_type", cell_types), ("sample", samples))
@@ -184,8 +210,15 @@ class Experiment:
         return self.connection.sql(sql, params=ids).pl()
 
 
+def read_tables(connection: duckdb.DuckDBPyConnection) -> dict[str, pl.DataFrame]:
+    return {name: connection.sql(query.sql).pl() for name, query in canned().items()}
+
+
 def read_experiments(connection: duckdb.DuckDBPyConnection, tables: Mapping[str, pl.DataFrame]) -> list[Experiment]:
-    sql = "SELECT experiment AS name, description, revision, planned, finished FROM experiments ORDER BY name"
+    sql = (
+        "SELECT experiment AS name, description, revision, planned, finished,"
+        " coalesce(spec ->> '$.scenarios[*].name', []) AS spec_order FROM experiments ORDER BY name"
+    )
     return [
         Experiment(connection, tables={key: each.filter(experiment=row["name"]) for key, each in tables.items()}, **row)
         for row in connection.sql(sql).pl().rows(named=True)

@@ -4,14 +4,17 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import polars as pl
+from scipy.special import bdtr
 
 from deconvdb.report.evidence import TRUTHS, Experiment, place
 
 _SURE = 0.95
+_NOTHING = 1e-9
+"""The null's error where the composition never varies, so that it is no yardstick."""
 _FEW_REPLICATES = 5
 _CAVEATS = {
     "calibrated": "It learned from known proportions of other samples.",
-    "truth-matched": "Its components were named by matching them to the truth, which flatters it.",
+    "truth-matched": "Its components were named by matching them to the truth, which flatters it in every figure.",
     "scores": "Scores follow a type across samples, but are not shares.",
 }
 
@@ -28,7 +31,7 @@ def find(experiment: Experiment) -> Finding:
     ranked = [group.rows(named=True) for group in experiment.standings.drop_nulls("rank").partition_by("kind")]
     if ranked:
         leader = ranked[0][0]
-        headline = _headline(ranked[0])
+        headline = _headline(experiment, ranked[0])
         topics = {
             "Which method": _which(experiment, ranked[0]),
             "How sure": _how_sure(experiment, ranked[0]),
@@ -36,7 +39,7 @@ def find(experiment: Experiment) -> Finding:
             "Ranked apart": (_apart(rows) for rows in ranked[1:]),
         }
     elif experiment.labels:
-        headline, topics = "No run was scored against a truth, so the methods are not ranked.", {}
+        headline, topics = "There is no truth to score against, so the methods are not ranked.", {}
     else:
         headline, topics = "No run has a result.", {}
     topics |= {"Without a truth": _without_truth(experiment), "What is missing": _missing(experiment)}
@@ -55,6 +58,10 @@ def names(items: Iterable[str], most: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
+def _where(row: Row) -> str:
+    return place(f"“{row['scenario']}”", row["variant"])
+
+
 def _figure(row: Row) -> str:
     return f"RMSD {row['value']:#.3g}" if row["metric"] == "rmsd" else f"mean per-type r {row['value']:.3f}"
 
@@ -65,7 +72,18 @@ def _ahead_on_common_cases(rows: list[Row]) -> Row | None:
     return best if best["missed"] > rows[0]["missed"] else None
 
 
-def _headline(rows: list[Row]) -> str:
+def _duel(experiment: Experiment, leader: Row, rival: Row) -> Row:
+    wins = experiment.tables["paired_wins"]
+    return wins.filter(kind=leader["kind"], label=leader["label"], opponent=rival["label"]).row(0, named=True)
+
+
+def _clear_lead(leader: Row, duel: Row) -> bool:
+    """Whether the resamples, if there are any, and a one-sided sign test against the runner-up both back the leader."""
+    chance = bdtr(duel["losses"], duel["wins"] + duel["losses"], 0.5)
+    return bool(chance <= 1 - _SURE) and (leader["best_in"] is None or leader["best_in"] >= _SURE)
+
+
+def _headline(experiment: Experiment, rows: list[Row]) -> str:
     leader, first = rows[0], [row["label"] for row in rows if row["rank"] == 1]
     field = count(len(rows), "method") + ("" if leader["kind"] == "shares" else f" ({leader['kind']})")
     if len(rows) == 1:
@@ -75,10 +93,10 @@ def _headline(rows: list[Row]) -> str:
     else:
         verdict = f"{leader['label']} ranks first of {field}, with {_figure(leader)}"
         if rival := _ahead_on_common_cases(rows):
-            verdict += f"; {rival['label']} does better where it ran"
-        elif leader["best_in"] is not None and leader["best_in"] < _SURE:
+            verdict += f"; {rival['label']} does better on the common cases but missed others"
+        elif not _clear_lead(leader, _duel(experiment, leader, rows[1])):
             verdict += ", but its lead is uncertain"
-    if leader["null_rmsd"] is not None and leader["rmsd"] >= leader["null_rmsd"]:
+    if leader["null_rmsd"] is not None and leader["rmsd"] >= leader["null_rmsd"] > _NOTHING:
         return f"{verdict}. It does no better than guessing the mean composition."
     return f"{verdict}."
 
@@ -123,14 +141,13 @@ def _how_sure(experiment: Experiment, rows: list[Row]) -> Iterator[str]:
         if len(rows) > 1:
             yield f"It does best in {leader['best_in']:.0%} of the resamples."
     if len(rows) > 1:
-        rival = _ahead_on_common_cases(rows) or rows[1]
-        wins = experiment.tables["paired_wins"].filter(
-            kind=leader["kind"], label=leader["label"], opponent=rival["label"]
-        )
-        tally = f"{wins['wins'][0]:,} of {count(wins['cases'][0], 'case')}"
-        yield f"On the same mixtures it beats {rival['label']} in {tally}."
+        duel = _duel(experiment, leader, _ahead_on_common_cases(rows) or rows[1])
+        yield f"On the same mixtures it beats {duel['opponent']} in {duel['wins']:,} of {count(duel['cases'], 'case')}."
     if 1 < leader["replicates"] < _FEW_REPLICATES:
         yield f"With only {leader['replicates']} replicates, resampling understates the uncertainty."
+    replicates = experiment.runs.group_by("scenario", "variant").agg(pl.max("replicate"))["replicate"]
+    if leader["lower"] is not None and 1 in replicates:
+        yield "Scenarios without replicates count as exact."
 
 
 def _weak_spots(experiment: Experiment, leader: Row) -> Iterator[str]:
@@ -141,8 +158,8 @@ def _weak_spots(experiment: Experiment, leader: Row) -> Iterator[str]:
     if len(own) > 1:
         worst = own.row(0, named=True)
         figure = _figure({"metric": metric, "value": worst[metric]})
-        yield f"It does worst in {place(worst['scenario'], worst['variant'])}, with {figure}."
-        if below_null := len(own.filter(pl.col("rmsd") >= pl.col("null_rmsd"), pl.col("null_rmsd") > 0)):
+        yield f"It does worst in {_where(worst)}, with {figure}."
+        if below_null := len(own.filter(pl.col("rmsd") >= pl.col("null_rmsd"), pl.col("null_rmsd") > _NOTHING)):
             yield f"In {below_null} of its {len(own)} settings it does no better than guessing the mean composition."
         best = places.filter(pl.col("loss") == pl.col("loss").min().over("scenario", "variant"))
         beaten = best.join(best.filter(label=label), ["scenario", "variant"], "anti").join(
@@ -161,7 +178,7 @@ def _weak_spots(experiment: Experiment, leader: Row) -> Iterator[str]:
     if len(altered):
         worst = altered.sort("rmsd_change", maintain_order=True).row(-1, named=True)
         yield (
-            f"The costliest alteration is {place(worst['scenario'], worst['variant'])}, which takes its RMSD from"
+            f"The costliest alteration is {_where(worst)}, which takes its RMSD from"
             f" {worst['baseline_rmsd']:#.3g} to {worst['rmsd']:#.3g}."
         )
 
@@ -184,7 +201,7 @@ def _without_truth(experiment: Experiment) -> Iterator[str]:
         )
         largest = [f"{name} ({share:.0%})" for name, share, _ in common.head(3).rows()]
         source = first["label"][0] if first["label"].n_unique() == 1 else "the median of the methods"
-        yield f"In {place(first['scenario'][0], first['variant'][0])}, {source} puts {names(largest)} highest."
+        yield f"In {_where(first.row(0, named=True))}, {source} puts {names(largest)} highest."
     pairs = experiment.tables["agreement"].drop_nulls("type_r").sort("type_r", maintain_order=True)
     if len(pairs):
         least = pairs.row(0, named=True)

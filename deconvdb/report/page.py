@@ -1,14 +1,14 @@
 """The report's page: one HTML file with its figures inside it, and no script."""
 
 import base64
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jinja2
 import polars as pl
 
 from deconvdb import __version__
-from deconvdb.catalog.queries import Query
+from deconvdb.catalog.queries import canned
 from deconvdb.report.evidence import Detail, Experiment
 from deconvdb.report.findings import Finding, count, names
 from deconvdb.report.formats import display, numeric_columns
@@ -50,7 +50,7 @@ def _excerpt(table: pl.DataFrame) -> Excerpt:
     return Excerpt(head.columns, numeric_columns(head.columns, rows), [list(map(display, row)) for row in rows])
 
 
-def render_page(chapters: Sequence[Chapter], queries: Mapping[str, Query]) -> str:
+def render_page(chapters: Sequence[Chapter]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("deconvdb.report", "."),
         autoescape=True,
@@ -59,4 +59,4 @@ def render_page(chapters: Sequence[Chapter], queries: Mapping[str, Query]) -> st
         lstrip_blocks=True,
     )
     environment.filters.update(excerpt=_excerpt, counted=count, names=names)
-    return environment.get_template("page.html.jinja").render(chapters=chapters, queries=queries, version=__version__)
+    return environment.get_template("page.html.jinja").render(chapters=chapters, queries=canned(), version=__version__)

@@ -1,8 +1,10 @@
 """Figures of one scenario's samples. Each is None where it has nothing to show."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 
@@ -10,7 +12,7 @@ from deconvdb.arrays import Floats, Index
 from deconvdb.report import drawing
 from deconvdb.report.colours import Colours
 from deconvdb.report.drawing import GREY, INK, PALE, Plot
-from deconvdb.report.evidence import TRUTHS, Detail, Run
+from deconvdb.report.evidence import Detail, Run
 from deconvdb.report.formats import display
 from deconvdb.report.shares import stacked_bars
 from deconvdb.scoring.metrics import Pairs, pearson, rmsd
@@ -32,9 +34,9 @@ def estimated_against_true(detail: Detail, colours: Colours) -> Plot | None:
     titles = [None if key is None else key[0] if key[1] == detail.variants[0] else "" for key in places]
     side = min(1.7, 8.2 / across)
     figure, axes = drawing.panels(titles, across, (side, side), (0.13, 0.13))
-    top = 1.03 * max(
-        min(np.nanmax([run.truth, run.estimate], initial=0.05), 1) for run in _shares(runs) or runs.values()
-    )
+    shares = [run for run in runs.values() if run.output != "score"]
+    values = [*(run.truth for run in runs.values()), *(run.estimate[np.isfinite(run.truth)] for run in shares)]
+    top = 1.03 * max(float(np.nanmax(each, initial=0.05)) for each in values)
     ticks = drawing.round_ticks(0, 0.98 * top)
     palette = to_rgba_array([colours[name] for name in detail.cell_types], alpha=0.8)
     for at, panel in axes.items():
@@ -45,37 +47,28 @@ def estimated_against_true(detail: Detail, colours: Colours) -> Plot | None:
             panel.set_xlabel("True share")
         if at % across == 0:
             panel.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
-            panel.set_ylabel(drawing.wrapped(variant, side + 0.1) or "Estimate")
+            panel.set_ylabel(f"{drawing.wrapped(variant, side + 0.1)}\nEstimate".strip())
         if run := runs.get((label, variant)):
-            types, samples = np.nonzero(np.isfinite(run.truth + run.estimate))
-            # Shuffled, so that no type hides the others.
-            shown = np.random.default_rng(0).permutation(len(types))[:_MOST_POINTS]
-            values = run.estimate[types, samples]
-            if run.output == "score":
-                values = 0.95 * top * _unit_range(values)
-            else:
-                panel.plot([0, top], [0, top], color=GREY, linewidth=0.5, zorder=0)
-            size = 14 if len(shown) < 100 else 6 if len(shown) < 600 else 3
-            panel.scatter(
-                run.truth[types, samples][shown],
-                values[shown],
-                size,
-                palette[types[shown]],
-                linewidths=0,
-                rasterized=True,
-            )
+            _scatter(panel, run, palette, top)
         panel.text(0.04, 0.98, _summary(run), transform=panel.transAxes, va="top", size=7, in_layout=False)
-    drawing.legend(figure, drawing.swatches(_names(detail, _true_types(*runs.values())), colours))
-    caption = (
-        f"Each point is one type in one sample, against {TRUTHS[next(iter(runs.values())).basis or '']}; r is pooled."
-    )
-    if len(_shares(runs)) < len(runs):
+    drawing.legend(figure, drawing.swatches(_names(detail, _present(run.truth for run in runs.values())), colours))
+    caption = f"Each point is one type in one sample, against {next(iter(runs.values())).truth_name}; r is pooled."
+    if len(shares) < len(runs):
         caption += " Scores have no scale, and are stretched to fill their panel."
     return Plot("estimated-against-true", "Estimated against true", caption, figure)
 
 
-def _shares(runs: dict[tuple[str, str], Run]) -> list[Run]:
-    return [run for run in runs.values() if run.output != "score"]
+def _scatter(axes: Axes, run: Run, palette: Floats, top: float) -> None:
+    # Shuffled, so that no type hides the others.
+    points = np.random.default_rng(0).permutation(np.argwhere(np.isfinite(run.truth + run.estimate)))
+    types, samples = points[:_MOST_POINTS].T
+    values = run.estimate[types, samples]
+    if run.output == "score":
+        values = 0.8 * top * _unit_range(values)
+    else:
+        axes.plot([0, top], [0, top], color=GREY, linewidth=0.5, zorder=0)
+    size = 14 if len(values) < 100 else 6 if len(values) < 600 else 3
+    axes.scatter(run.truth[types, samples], values, size, palette[types], linewidths=0, rasterized=True)
 
 
 def _summary(run: Run | None) -> str:
@@ -89,8 +82,9 @@ def _unit_range(values: Floats) -> Floats:
     return (values - values.min()) / (np.ptp(values) or 1) if values.size else values
 
 
-def _true_types(*runs: Run) -> Index:
-    return np.flatnonzero(np.any([np.isfinite(run.truth).any(axis=1) for run in runs], axis=0))
+def _present(matrices: Iterable[Floats]) -> Index:
+    """The types that have a value in any of these."""
+    return np.flatnonzero(np.any([np.isfinite(values).any(axis=1) for values in matrices], axis=0))
 
 
 def _names(detail: Detail, types: Index) -> list[str]:
@@ -103,22 +97,25 @@ def corrplot(detail: Detail) -> Plot | None:
     ]
     if not runs or len(runs[0].samples) < 3:
         return None
-    true = _true_types(*runs)
-    estimated = np.flatnonzero(np.any([np.isfinite(run.estimate).any(axis=1) for run in runs], axis=0))
+    true = _present(run.truth for run in runs)
+    estimated = _present(run.estimate for run in runs)
     if not estimated.size:
         return None
     titles = [run.label for run in runs]
     figure, axes = drawing.matrices(titles, _names(detail, estimated), _names(detail, true), ("Estimated", "True"))
     scale = drawing.correlation_scale()
+    roomy = len(estimated) <= drawing.MOST_PRINTED_TYPES
     rows, columns = np.indices((len(estimated), len(true)))
     for panel, run in zip(axes, runs, strict=True):
         values = np.array([pearson(Pairs(run.estimate[at], run.truth[true])) for at in estimated])
         points = 72 * panel.get_position().width * figure.get_figwidth() / len(true)
         sizes = np.abs(np.nan_to_num(values)) * (0.94 * points) ** 2
-        panel.scatter(columns, rows, sizes, scale.to_rgba(np.nan_to_num(values).ravel()), linewidths=0)
+        panel.scatter(
+            columns, rows, sizes, scale.to_rgba(np.nan_to_num(values).ravel()), linewidths=0, rasterized=not roomy
+        )
         panel.spines[:].set(visible=True, color=PALE)
         for row, column in np.argwhere((estimated[:, None] == true) & np.isfinite(values)):
-            if len(estimated) <= drawing.MOST_PRINTED_TYPES:
+            if roomy:
                 ink = "white" if abs(values[row, column]) > 0.6 else INK
                 text = f"{values[row, column]:.2f}"
                 panel.text(column, row, text, ha="center", va="center", size=7, color=ink, in_layout=False)
@@ -134,7 +131,7 @@ def cell_signatures(detail: Detail, colours: Colours) -> Plot | None:
     runs = [run for run in detail.featured(3, shares_only=True) if run.basis]
     if not runs:
         return None
-    types = _true_types(*runs)
+    types = _present(run.truth for run in runs)
     across = math.ceil(len(types) / math.ceil(len(types) / (3 if len(types) <= 9 else 5)))
     size = (min(2.5, 9 / across - 0.45), 1.35 if len(types) <= 9 else 0.95)
     figure, axes = drawing.panels(_names(detail, types), across, size, (0.45, 0.2))
@@ -174,14 +171,13 @@ def bar_mixtures(detail: Detail, colours: Colours) -> Plot | None:
     if not runs:
         return None
     layers = [(run.label, run.estimate) for run in runs]
-    if basis := next((run for run in runs if run.basis), None):
-        layers.insert(0, (f"True {TRUTHS[basis.basis or '']}", basis.truth))
-    types = np.flatnonzero(np.any([np.isfinite(values).any(axis=1) for _, values in layers], axis=0))
+    if scored := next((run for run in runs if run.basis), None):
+        layers.insert(0, (f"True {scored.truth_name}", scored.truth))
+    types = _present(values for _, values in layers)
     if not types.size:
         return None
     label = "Score" if runs[0].output == "score" else "Share"
-    figure = stacked_bars(
-        runs[0].samples, _names(detail, types), [(t, values[types]) for t, values in layers], colours, label
-    )
-    caption = "The composition of each sample" + (", true and as the best methods estimate it." if basis else ".")
+    layers = [(title, values[types]) for title, values in layers]
+    figure = stacked_bars(runs[0].samples, _names(detail, types), layers, colours, label, most_named=24)
+    caption = "The composition of each sample" + (", true and as the best methods estimate it." if scored else ".")
     return Plot("bar-mixture", "Bar-mixture plot", caption, figure)

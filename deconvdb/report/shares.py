@@ -16,9 +16,7 @@ from deconvdb.report.colours import Colours, assign_colours
 from deconvdb.report.drawing import GREY, encode, legend, name_columns, panels, styled, swatches
 
 FORMATS = ("png", "svg", "pdf")
-MOST_NAMED = 60
-"""Up to this many samples keep their order and their names. More are sorted by composition."""
-
+_MOST_APART = 60
 _MISSING = {"facecolor": "white", "edgecolor": GREY, "hatch": "////", "linewidth": 0}
 
 
@@ -41,6 +39,7 @@ def plot_shares(
         figure = stacked_bars([str(name) for name in samples], names, [("", values)], assign_colours([names]), label)
         content = encode(figure, [format])[format]
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
     except OSError as error:
         raise InputError(f"Cannot write the plot {str(path)!r}: {error.strerror}.") from error
@@ -52,9 +51,13 @@ def stacked_bars(
     layers: Sequence[tuple[str, Floats]],
     colours: Colours,
     label: str,
+    most_named: int = _MOST_APART,
 ) -> Figure:
-    """A panel for each titled matrix of types x samples, one above the other. The first decides the order."""
-    named = len(samples) <= MOST_NAMED
+    """A panel for each titled matrix of types x samples, one above the other.
+
+    Up to `most_named` samples keep their order and their names. More are sorted by the first panel's composition.
+    """
+    named = len(samples) <= most_named
     order = np.arange(len(samples)) if named else _by_composition(layers[0][1])
     width = float(np.clip(0.4 * len(samples), 0.8, 8.4))
     figure, axes = panels([title for title, _ in layers], 1, (width, 3.0 if len(layers) == 1 else 1.05), (0, 0.12))
@@ -89,6 +92,6 @@ def _stack(axes: Axes, values: Floats, colours: Sequence[str]) -> None:
     high = high if high > low else 1.0
     if (missing := np.isnan(values).all(axis=0)).any():
         axes.fill_between(edges, 0, high * np.append(missing, False), step="post", **_MISSING)  # type: ignore[arg-type]
-    if count <= MOST_NAMED:
+    if count <= _MOST_APART:
         axes.vlines(edges[1:-1], low, high, color="white", linewidth=1)
     axes.set(xlim=edges[[0, -1]], ylim=(low, high * 1.001))

@@ -12,7 +12,7 @@ from deconvdb.arrays import Floats, Index
 from deconvdb.report import drawing
 from deconvdb.report.colours import Colours
 from deconvdb.report.drawing import Plot
-from deconvdb.report.evidence import Detail, matrix, natural
+from deconvdb.report.evidence import Detail, in_order, matrix
 
 _MOST_NAMED_GENES = 60
 
@@ -36,7 +36,7 @@ def signature_maps(detail: Detail, colours: Colours) -> list[Plot]:
     for run in detail.runs:
         if run.variant == detail.variant and run.reference_free not in found:
             levels = detail.levels.filter(run_id=run.run_id)
-            genes, types = (sorted(levels[axis].unique().sort(), key=natural) for axis in ("gene", "cell_type"))
+            genes, types = (in_order(levels[axis]) for axis in ("gene", "cell_type"))
             logs = np.log1p(np.fmax(matrix(levels, "value", ("gene", genes), ("cell_type", types)), 0))
             if len(types) > 1 and len(varied := np.flatnonzero(np.ptp(logs, axis=1) > 1e-9)) > 1:
                 found[run.reference_free] = _clustered(run.label, [genes[at] for at in varied], types, logs[varied])

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from deconvdb.report import drawing
 from deconvdb.report.drawing import Plot
-from deconvdb.report.evidence import Experiment, matrix, natural, place
+from deconvdb.report.evidence import Experiment, in_order, matrix, place
 from deconvdb.report.formats import display, is_number
 
 _BASELINE = "baseline"
@@ -49,11 +49,12 @@ def degradation_curves(experiment: Experiment) -> Plot | None:
     curves = []
     for (title, axis), rows in points.items():
         frame = pl.DataFrame(rows, ["label", "step", "value"], orient="row").group_by("label", "step").mean()
-        steps = sorted(frame["step"].unique().sort(), key=lambda step: (step != _BASELINE, natural(step)))
+        steps = sorted(in_order(frame["step"]), key=lambda step: step != _BASELINE)
         curves.append(Curves(title, axis, steps, frame))
     if not curves:
         return None
-    shown = sorted(sorted(curves, key=_spread, reverse=True)[:_MOST_PANELS], key=lambda each: natural(each.title))
+    titles = in_order(each.title for each in curves)
+    shown = sorted(sorted(curves, key=_spread, reverse=True)[:_MOST_PANELS], key=lambda each: titles.index(each.title))
     caption = "RMSD at each setting, beside the unaltered baseline, averaged over replicates and variations."
     if len(curves) > len(shown):
         caption += f" These are the {len(shown)} of {len(curves)} panels in which the error moves most."
@@ -83,8 +84,7 @@ def detection_curves(experiment: Experiment) -> Plot | None:
 
 
 def _lines(experiment: Experiment, curves: Sequence[Curves], quantity: str) -> Figure:
-    present = {label for each in curves for label in each.points["label"]}
-    styles = drawing.method_styles([label for label in experiment.labels if label in present])
+    styles = drawing.method_styles(experiment.foremost(label for each in curves for label in each.points["label"]))
     size = _PANEL if len(curves) > 2 else (3.2, 2.0)
     figure, axes = drawing.panels([each.title for each in curves], 4, size, (0.55, 0.75))
     for (at, panel), each in zip(axes.items(), curves, strict=True):
@@ -105,9 +105,10 @@ def spillover_map(experiment: Experiment) -> Plot | None:
     if table.is_empty():
         return None
     table = max(table.partition_by("scenario", "variant"), key=lambda rows: rows["pure_type"].n_unique())
-    pure = sorted(table["pure_type"].unique().sort(), key=natural)
+    labels = experiment.foremost(table["label"])[:_MOST_MATRICES]
+    table = table.filter(pl.col("label").is_in(labels))
+    pure = in_order(table["pure_type"])
     estimated = list(dict.fromkeys([*pure, *table["estimated_type"].sort()]))
-    labels = [label for label in experiment.labels if label in table["label"]][:_MOST_MATRICES]
     figure, axes = drawing.matrices(labels, pure, estimated, ("Pure sample of", "Estimated as"))
     scale = ScalarMappable(PowerNorm(0.5, 0, 1), "Blues")
     for panel, label in zip(axes, labels, strict=True):
