@@ -35,7 +35,7 @@ class Params:
     )
     cell_sizes: dict[str, float] | None = param(None, "RNA content of each type. By default, its cells' mean total.")
     weight_basis: bool = param(
-        False, "Divide the reference, but not the bulk, by each gene's spread between cells, as the original does."
+        True, "Divide the reference, but not the bulk, by each gene's spread between cells. Off is often more accurate."
     )
     count_absent_subjects: bool = param(
         False, "Count a subject that lacks a type as a cell size of 0, as the original does."

@@ -37,17 +37,20 @@ def test_every_rule_gives_the_original_s_weights():
         np.testing.assert_allclose([found["reference_weight:1"], found["reference_weight:2"]], expected, atol=1e-6)
 
 
-def test_the_weighted_basis_misses_an_exact_mixture_and_the_default_does_not():
+def test_the_weighted_basis_misses_an_exact_mixture_and_the_plain_one_does_not():
     reference = Reference(replace(CELLS, subjects=None))
     bulk, shares = exact_mixtures(reference)
-    np.testing.assert_allclose(run_method("scdc", bulk, reference).values, shares, atol=1e-8)
-    assert np.abs(run_method("scdc", bulk, reference, weight_basis=True).values - shares).max() > 0.05
+    np.testing.assert_allclose(run_method("scdc", bulk, reference, weight_basis=False).values, shares, atol=1e-8)
+    assert np.abs(run_method("scdc", bulk, reference).values - shares).max() > 0.05
 
 
 def test_a_type_that_some_subjects_lack_is_not_inflated():
     cells = CELLS.take((CELLS.cell_types != "B") | FIRST)
     truth = load_proportions(FIXTURE / "proportions.tsv").values[1]
-    ours, original = (run_method("scdc", BULK, cells, count_absent_subjects=flag).values[1] for flag in (False, True))
+    ours, original = (
+        run_method("scdc", BULK, cells, weight_basis=False, count_absent_subjects=flag).values[1]
+        for flag in (False, True)
+    )
     assert abs((ours - truth).mean()) < 0.05 and (original - truth).mean() > 0.15
 
 

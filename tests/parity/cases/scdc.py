@@ -1,4 +1,4 @@
-"""Two faults of the original are off by default, so these cases ask for them: see docs/methods/scdc.md."""
+"""The original's fault in cell sizes is off by default, so the cases that meet it ask for it: see docs/methods/scdc.md."""
 
 from deconvdb.signatures.reference import Reference
 from tests.inputs import load_bulk, load_cells, real
@@ -6,8 +6,8 @@ from tests.parity.case import Case
 from tests.parity.single_cell import bulk_and_cells
 
 BRAIN, ENSEMBLE = "scdc/brain_missing_types", "scdc/pancreas_ensemble"
-WEIGHTED, SHRUNKEN = {"weight_basis": True}, {"count_absent_subjects": True}
-ORIGINAL = WEIGHTED | SHRUNKEN
+ORIGINAL = {"count_absent_subjects": True}
+UNWEIGHTED = ORIGINAL | {"weight_basis": False}
 
 
 def two_references(case):
@@ -17,10 +17,10 @@ def two_references(case):
 
 
 CASES = [
-    Case("scdc", "fixture/scdc", bulk_and_cells, ORIGINAL),
+    Case("scdc", "fixture/scdc", bulk_and_cells),
     Case("scdc", BRAIN, bulk_and_cells, ORIGINAL),
-    Case("scdc", BRAIN, bulk_and_cells, WEIGHTED, "expected_cell_size_over_present_subjects.tsv", timed=False),
-    Case("scdc", BRAIN, bulk_and_cells, SHRUNKEN, "expected_unweighted_basis.tsv", timed=False),
+    Case("scdc", BRAIN, bulk_and_cells, {}, "expected_cell_size_over_present_subjects.tsv", timed=False),
+    Case("scdc", BRAIN, bulk_and_cells, UNWEIGHTED, "expected_unweighted_basis.tsv", timed=False),
     Case("scdc", ENSEMBLE, two_references, ORIGINAL),
     Case("scdc", ENSEMBLE, two_references, ORIGINAL | {"ensemble": "nnls"}, "expected_nnls_weights.tsv", timed=False),
 ]
