@@ -1,6 +1,7 @@
 """New cells drawn from scDesign's model, which take the place of the real ones in the mixtures."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from scipy import sparse
@@ -20,17 +21,28 @@ _BIN_EDGES = 15
 def replace_cells(recipe: Recipe, simulation: Simulation, rng: np.random.Generator) -> Recipe:
     """Fit each pool of cells, and put a simulated cell in the place of each real one."""
     cells, pools = recipe.cells, recipe.design.pools
+
+    def some(members: Index) -> Index:
+        return np.sort(rng.permutation(members)[:MOST_CELLS])
+
+    def model_of(members: Index) -> Model:
+        model = fit(cells.take(some(members[recipe.totals[members] > 0])).matrix())
+        return model if simulation.scdesign_low_counts else without_low_counts(model)
+
+    # All pools of a type share its new genes, or each donor's cells would become a type of their own.
+    @cache
+    def new_type(kind: int) -> Model:
+        return with_new_genes(model_of(np.flatnonzero(cells.type_index == kind)), rng)
+
     stand_in = np.arange(len(cells))
     sampled, blocks = [], []
     for pool in pools:
-        own = np.sort(rng.permutation(pool.cells)[:MOST_CELLS])
-        if len(own) < len(pool.cells):
-            stand_in[pool.cells] = np.resize(own, len(pool.cells))
+        own = some(pool.cells)
+        stand_in[pool.cells] = np.resize(own, len(pool.cells))
         counts = sparse.csr_array((len(own), len(cells.genes)))
-        if len(filled := own[recipe.totals[own] > 0]):
-            model = fit(cells.take(filled).matrix())
-            reads = round(recipe.totals[own].sum())
-            counts = draw(model, len(own), reads, rng, simulation.scdesign_redraw, simulation.scdesign_low_counts)
+        if reads := round(recipe.totals[own].sum()):
+            model = new_type(cells.type_index[own[0]]) if simulation.scdesign_redraw else model_of(own)
+            counts = draw(model, len(own), reads, rng)
         sampled.append(own)
         blocks += [counts[rows] for rows in row_blocks(counts.indptr)]
     kept, rows = np.unique(np.concatenate(sampled), return_index=True)
@@ -41,30 +53,43 @@ def replace_cells(recipe: Recipe, simulation: Simulation, rng: np.random.Generat
     return Recipe.of(design, simulated, drawn)
 
 
-def draw(
-    model: Model, size: int, reads: int, rng: np.random.Generator, redraw: bool, low_counts: bool
-) -> sparse.csr_array:
-    """Counts, `size` cells x genes, that sum to `reads`.
+def without_low_counts(model: Model) -> Model:
+    """As in the original, every dropout is 0, and so is a gene whose fit failed, unless all did."""
+    mu = model.mu * model.fitted if model.fitted.any() else model.mu
+    return replace(model, mu=mu, low_share=np.zeros_like(mu))
 
-    Without `low_counts`, as in the original, every dropout and every gene whose fit failed is 0.
-    """
-    genes = np.flatnonzero(model.mu > 0 if low_counts or not model.fitted.any() else model.fitted)
-    mu, spread_of, dropouts_of = model.mu[genes], genes, genes
-    if redraw:
-        mu, lenders = _new_genes(mu, rng)
-        spread_of, dropouts_of = genes[lenders]
 
-    levels = rng.standard_normal((len(genes), size), dtype=np.float32)
-    levels *= model.sigma[spread_of, None].astype(np.float32)
-    levels += mu[:, None].astype(np.float32)
+def with_new_genes(model: Model, rng: np.random.Generator) -> Model:
+    """Each gene gets a new mean, and from two real genes of a like mean its spread and its dropouts."""
+    genes = np.flatnonzero(model.mu > 0)
+    genes = genes[np.argsort(model.mu[genes], kind="stable")]
+    real = model.mu[genes]
+    if real[0] == real[-1]:
+        return model
+    scale = real.var(ddof=1) / real.mean()
+    mu = np.where(model.mu > 0, np.maximum(rng.gamma(real.mean() / scale, scale, len(model.mu)), ZERO), 0)
+    inner_edges = np.linspace(real[0], real[-1], _BIN_EDGES)[1:-1]
+    occupied, first, sizes = np.unique(np.searchsorted(inner_edges, real), return_index=True, return_counts=True)
+    nearest = np.abs(np.searchsorted(inner_edges, mu)[:, None] - occupied).argmin(axis=1)
+    spread_of, dropouts_of = genes[first[nearest] + rng.integers(sizes[nearest], size=(2, len(mu)))]
+    rate, low_share, low_mean = (each[dropouts_of] for each in (model.rate, model.low_share, model.low_mean))
+    return replace(model, mu=mu, sigma=model.sigma[spread_of], rate=rate, low_share=low_share, low_mean=low_mean)
+
+
+def draw(model: Model, size: int, reads: int, rng: np.random.Generator) -> sparse.csr_array:
+    """Counts, `size` cells x genes, that sum to `reads`."""
+    genes = np.flatnonzero(model.mu > 0)
+    mu, sigma, low_share, low_mean = (
+        each[genes, None].astype(np.float32) for each in (model.mu, model.sigma, model.low_share, model.low_mean)
+    )
+    levels = mu + sigma * rng.standard_normal((len(genes), size), dtype=np.float32)
     least = np.where(levels > ZERO, levels, np.inf).min(axis=1, keepdims=True)
-    levels = np.clip(levels, np.where(np.isfinite(least), least, ZERO).astype(np.float32), np.float32(model.ceiling))
-    means = np.maximum(np.exp(levels * np.float32(np.log(10))) - np.float32(OFFSET), 0)
-    lost = _dropouts(model.rate[dropouts_of], rng.choice(model.dropout_rates, size), rng)
-    means *= ~lost
-    if low_counts:
-        low = lost & (rng.random(lost.shape, dtype=np.float32) < model.low_share[dropouts_of, None])
-        means += low * model.low_mean[dropouts_of, None].astype(np.float32)
+    levels = np.clip(levels, np.where(np.isfinite(least), least, 0), model.ceiling)
+    means = np.where(
+        _dropouts(model.rate[genes], rng.choice(model.dropout_rates, size), rng),
+        low_mean * (rng.random(levels.shape, dtype=np.float32) < low_share),
+        np.maximum(10**levels - OFFSET, 0),
+    )
 
     spread = model.libraries.std(ddof=1) if len(model.libraries) > 1 else 0
     libraries = np.clip(rng.normal(model.libraries.mean(), spread, size), model.libraries.min(), model.libraries.max())
@@ -82,14 +107,3 @@ def _dropouts(rate: Floats, cell_rates: Floats, rng: np.random.Generator) -> Mas
     clocks /= np.maximum(cell_rates, 1e-9).astype(np.float32)
     count = rng.binomial(len(cell_rates), np.minimum(rate, 1))[:, None]
     return (clocks <= np.take_along_axis(np.sort(clocks, axis=1), count - 1, axis=1)) & (count > 0)
-
-
-def _new_genes(mu: Floats, rng: np.random.Generator) -> tuple[Floats, Index]:
-    """New means, and for each two real genes of a like mean, which lend it their spread and their dropouts."""
-    variance = mu.var(ddof=1) if len(mu) > 1 else 0
-    drawn = np.maximum(rng.gamma(mu.mean() ** 2 / variance, variance / mu.mean(), len(mu)), ZERO) if variance else mu
-    inner_edges = np.linspace(mu.min(), mu.max(), _BIN_EDGES)[1:-1]
-    order = np.argsort(mu)
-    occupied, first, sizes = np.unique(np.searchsorted(inner_edges, mu[order]), return_index=True, return_counts=True)
-    nearest = np.abs(np.searchsorted(inner_edges, drawn)[:, None] - occupied).argmin(axis=1)
-    return drawn, order[first[nearest] + rng.integers(sizes[nearest], size=(2, len(mu)))]

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from deconvdb.simulate import scdesign
-from deconvdb.simulate.scdesign import draw
+from deconvdb.simulate.scdesign import draw, with_new_genes, without_low_counts
 from deconvdb.simulate.scdesign_fit import fit
 from tests.inputs import load_cells, real, table
 from tests.simulate.labelled import mix, tissue
@@ -69,7 +69,8 @@ def test_the_fit_matches_the_original(case):
 def test_the_average_draw_lies_within_the_originals_spread(case, mode):
     folder, record, _, _, counts, model = recorded(case)
     size, reads = record["parameters"]["cells"], record["parameters"]["total_reads"]
-    draws = (draw(model, size, reads, np.random.default_rng(seed), mode == "new_genes", False) for seed in range(5))
+    model, rng = without_low_counts(model), np.random.default_rng(0)
+    draws = (draw(with_new_genes(model, rng) if mode == "new_genes" else model, size, reads, rng) for _ in range(5))
     ours = np.mean([statistics(each.toarray(), counts) for each in draws], axis=0)
     mean, sd = rows_of(folder / "expected.tsv", [f"{mode}_mean", f"{mode}_sd"])
     assert (np.abs(ours - mean) <= 4 * sd).all()
@@ -79,8 +80,8 @@ def test_the_average_draw_lies_within_the_originals_spread(case, mode):
 def test_low_counts_bring_the_zeros_nearer_to_the_real_share(case):
     *_, counts, model = recorded(case)
     kept, lost = (
-        draw(model, len(counts), int(counts.sum()), np.random.default_rng(0), False, low_counts).toarray()
-        for low_counts in (True, False)
+        draw(each, len(counts), int(counts.sum()), np.random.default_rng(0)).toarray()
+        for each in (model, without_low_counts(model))
     )
     assert (counts == 0).mean() < (kept == 0).mean() < (lost == 0).mean() - 0.01
 
@@ -89,7 +90,9 @@ def test_a_gene_seen_in_one_cell_survives_only_with_low_counts():
     counts = np.random.default_rng(0).poisson(20, (10, 30)).astype(float)
     counts[1:, 0] = 0
     model = fit(sparse.csr_array(counts))
-    kept, lost = (draw(model, 300, 10**6, np.random.default_rng(0), False, each).toarray() for each in (True, False))
+    kept, lost = (
+        draw(each, 300, 10**6, np.random.default_rng(0)).toarray() for each in (model, without_low_counts(model))
+    )
     assert (kept[:, 0] > 0).mean() == pytest.approx(0.1, abs=0.05)
     assert not lost[:, 0].any()
 
@@ -105,4 +108,11 @@ def test_simulated_types_keep_their_genes_and_their_rna_content(most_cells, monk
     assert not np.allclose(kept, plain, rtol=0.05)
     assert_allclose(kept.sum(axis=0), plain.sum(axis=0), rtol=0.15)
     assert np.diag(np.corrcoef(kept.T, plain.T), 4).min() > 0.95
-    assert np.diag(np.corrcoef(redrawn.T, plain.T), 4).max() < 0.3
+    assert np.diag(np.corrcoef(np.log1p(redrawn.T), np.log1p(plain.T)), 4).max() < 0.3
+
+
+def test_the_donors_of_a_type_share_its_redrawn_genes():
+    settings = {"mixing": "ideal", "pure": True, "samples": 8, "one_donor": True}
+    bulk = mix(tissue(), scdesign=True, scdesign_redraw=True, **settings).bulk
+    assert bulk.samples[0].split("_")[-1] != bulk.samples[4].split("_")[-1]
+    assert np.diag(np.corrcoef(bulk.values.T), 4).min() > 0.8
