@@ -1,16 +1,16 @@
-"""Time our methods beside the peers that install from PyPI: `python -m benchmarks.peers [METHOD...]`.
+"""Time our methods beside the peers that install from PyPI.
 
 Each peer gets its own environment under benchmarks/.peers/ on first use. Both sides get the same tables and one
 thread, and the figure is the least CPU time of a few calls, without imports or reading files. pydeconv cannot be
 imported without PyTorch: point pip at a CPU build to avoid a download of several GB.
 """
 
-import json
 import os
+import runpy
 import subprocess
 import sys
 import venv
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
@@ -18,8 +18,6 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
-from rich.console import Console
-from rich.table import Table
 from threadpoolctl import threadpool_limits
 
 from benchmarks.peer_drivers.clock import fastest
@@ -126,9 +124,9 @@ COMPARISONS = [
 ]
 
 
-def measure(methods: Collection[str] = ()) -> list[dict]:
-    """One row a comparison, of `methods` or of all. Where a peer does not install or run, `status` says why."""
-    return [_compare(each) for each in COMPARISONS if not methods or each.method in methods]
+def measure() -> list[dict]:
+    """One row a comparison. Where a peer does not install or run, `status` says why."""
+    return [_compare(each) for each in COMPARISONS]
 
 
 def _compare(comparison: Comparison) -> dict:
@@ -198,24 +196,6 @@ def _write_inputs(folder: Path, bulk: Bulk, source: Signature | Cells) -> None:
     (folder / "labels.txt").write_text("\n".join(source.cell_types))
 
 
-def main() -> None:
-    rows = measure(sys.argv[1:])
-    table = Table("method", "peer", "genes x samples", "ours, s", "peer, s", "ratio", "largest difference", box=None)
-    for row in rows:
-        figures = [
-            f"{row[name]:.3g}"
-            for name in ("seconds", "peer_seconds", "ratio", "max_difference")
-            if row[name] is not None
-        ]
-        table.add_row(row["method"], row["peer"], f"{row['genes']:,} x {row['samples']}", *figures)
-    Console().print(table)
-    for row in rows:
-        if remark := (row["note"] if row["status"] == "ok" else row["status"]):
-            print(f"{row['method']} beside {row['peer']}: {remark}")
-    if not sys.argv[1:]:
-        (HERE / "results").mkdir(exist_ok=True)
-        (HERE / "results" / "peers.json").write_text(json.dumps(rows, indent=2) + "\n")
-
-
 if __name__ == "__main__":
-    main()
+    sys.argv[1:] = ["peers"]
+    runpy.run_module("benchmarks", run_name="__main__")
