@@ -108,7 +108,9 @@ def test_simulated_types_keep_their_genes_and_their_rna_content(most_cells, monk
     assert not np.allclose(kept, plain, rtol=0.05)
     assert_allclose(kept.sum(axis=0), plain.sum(axis=0), rtol=0.15)
     assert np.diag(np.corrcoef(kept.T, plain.T), 4).min() > 0.95
-    assert np.diag(np.corrcoef(np.log1p(redrawn.T), np.log1p(plain.T)), 4).max() < 0.3
+    # A gene that a type never expresses stays 0, so only the others lose their identity.
+    seen = plain.all(axis=1)
+    assert np.diag(np.corrcoef(np.log1p(redrawn[seen].T), np.log1p(plain[seen].T)), 4).max() < 0.3
 
 
 def test_the_donors_of_a_type_share_its_redrawn_genes():
