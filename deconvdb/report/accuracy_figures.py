@@ -12,12 +12,12 @@ from matplotlib.lines import Line2D
 from deconvdb.arrays import Floats
 from deconvdb.report import drawing
 from deconvdb.report.drawing import INK, Plot
-from deconvdb.report.evidence import Experiment, in_order, matrix, place
+from deconvdb.report.evidence import VARIATIONS, Experiment, in_order, matrix, place
 
 _BAR, _BEST = "#A9B4BF", "#34495E"
 _METRICS = {"rmsd": "RMSD", "mad": "Mean absolute error", "type_r": "Mean per-type r", "pooled_r": "Pooled r"}
 _NULLS = {"rmsd": "null_rmsd", "pooled_r": "null_r"}
-_VARIATIONS = {"small": "#C5CDD5", "medium": "#7C8B9A", "large": "#26343F"}
+_SHADES = dict(zip(VARIATIONS, ("#C5CDD5", "#7C8B9A", "#26343F"), strict=True))
 _MOST_VARIANT_ROWS = 36
 
 
@@ -48,7 +48,7 @@ def metric_bars(experiment: Experiment) -> Plot | None:
 
 def variation_bars(experiment: Experiment, scenario: str) -> Plot | None:
     table = experiment.tables["method_by_variation"].filter(scenario=scenario)
-    variations = [each for each in _VARIATIONS if each in table["variation"]]
+    variations = [each for each in VARIATIONS if each in table["variation"]]
     if len(variations) < 2:
         return None
     labels = experiment.among(table["label"])
@@ -58,8 +58,8 @@ def variation_bars(experiment: Experiment, scenario: str) -> Plot | None:
         values = matrix(table, metric, ("variation", variations), ("label", labels))
         for at, variation in enumerate(variations):
             rows = np.arange(len(labels)) - 0.4 + height * (at + 0.5)
-            _bars(panel, rows, values[at], height, [_VARIATIONS[variation]])
-    drawing.legend(figure, drawing.swatches(variations, _VARIATIONS))
+            _bars(panel, rows, values[at], height, [_SHADES[variation]])
+    drawing.legend(figure, drawing.swatches(variations, _SHADES))
     caption = "Means over replicates, at each level of variation in composition."
     return Plot("variation-bars", "Accuracy by variation", caption, figure)
 
@@ -137,7 +137,12 @@ def _cell_type_map(
     means = means.drop_nulls()
     if means.is_empty():
         return None
-    types, labels = in_order(means["cell_type"]), experiment.among(means["label"])
+    # Each tissue's types stay together.
+    scenarios = experiment.tables["error_by_cell_type"].join(means, "cell_type", "semi", maintain_order="left")
+    types = list(
+        dict.fromkeys(name for each in scenarios.partition_by("scenario") for name in in_order(each["cell_type"]))
+    )
+    labels = experiment.among(means["label"])
     values = matrix(means, "value", ("cell_type", types), ("label", labels))
     figure = _named_map(values, types, labels, scale, drawing.printed(values, decimals))
     drawing.colour_bar(figure, scale, name)

@@ -12,6 +12,7 @@ _SURE = 0.95
 _NOTHING = 1e-9
 """The null's error where the composition never varies, so that it is no yardstick."""
 _FEW_REPLICATES = 5
+_CLOSE = 0.01
 _CAVEATS = {
     "calibrated": "It learned from known proportions of other samples.",
     "truth-matched": "Its components were named by matching them to the truth, which flatters it in every figure.",
@@ -37,6 +38,7 @@ def find(experiment: Experiment) -> Finding:
             "How sure": _how_sure(experiment, ranked[0]),
             "Where it fails": _weak_spots(experiment, leader),
             "Ranked apart": (_apart(rows) for rows in ranked[1:]),
+            "The papers": _published(experiment),
         }
     elif experiment.labels:
         headline, topics = "There is no truth to score against, so the methods are not ranked.", {}
@@ -77,28 +79,30 @@ def _duel(experiment: Experiment, leader: Row, rival: Row) -> Row:
     return wins.filter(kind=leader["kind"], label=leader["label"], opponent=rival["label"]).row(0, named=True)
 
 
-def _clear_lead(leader: Row, duel: Row) -> bool:
-    """Whether the resamples, if there are any, and a one-sided sign test against the runner-up both back the leader."""
-    chance = bdtr(duel["losses"], duel["wins"] + duel["losses"], 0.5)
-    return bool(chance <= 1 - _SURE) and (leader["best_in"] is None or leader["best_in"] >= _SURE)
+def _doubt(experiment: Experiment, rows: list[Row]) -> str:
+    """What qualifies the lead. It is clear if the resamples and a sign test against the runner-up both back it."""
+    if rival := _ahead_on_common_cases(rows):
+        return f"; {rival['label']} does better on the common cases but missed others"
+    duel, best_in = _duel(experiment, rows[0], rows[1]), rows[0]["best_in"]
+    if bdtr(duel["losses"], duel["wins"] + duel["losses"], 0.5) <= 1 - _SURE and (best_in is None or best_in >= _SURE):
+        return ""
+    if duel["losses"]:
+        return f", but {duel['opponent']} beats it in {duel['losses']:,} of {count(duel['cases'], 'case')}"
+    return ", but its lead is uncertain"
 
 
 def _headline(experiment: Experiment, rows: list[Row]) -> str:
     leader, first = rows[0], [row["label"] for row in rows if row["rank"] == 1]
-    field = count(len(rows), "method") + ("" if leader["kind"] == "shares" else f" ({leader['kind']})")
+    field = count(len(rows), "method" if len(rows) == len(experiment.labels) else "comparable method")
     if len(rows) == 1:
-        verdict = f"{leader['label']} has {_figure(leader)}, with no comparable method to rank it against"
+        verdict = f"{leader['label']} has {_figure(leader)}, with no comparable method to rank it against."
     elif len(first) > 1:
-        verdict = f"{names(first)} tie for first of {field}, with {_figure(leader)}"
+        verdict = f"{names(first)} tie for first of {field}, with {_figure(leader)}."
     else:
-        verdict = f"{leader['label']} ranks first of {field}, with {_figure(leader)}"
-        if rival := _ahead_on_common_cases(rows):
-            verdict += f"; {rival['label']} does better on the common cases but missed others"
-        elif not _clear_lead(leader, _duel(experiment, leader, rows[1])):
-            verdict += ", but its lead is uncertain"
+        verdict = f"{leader['label']} ranks first of {field}, with {_figure(leader)}{_doubt(experiment, rows)}."
     if leader["null_rmsd"] is not None and leader["rmsd"] >= leader["null_rmsd"] > _NOTHING:
-        return f"{verdict}. It does no better than guessing the mean composition."
-    return f"{verdict}."
+        verdict += " Its error is no lower than that of guessing the mean composition."
+    return " ".join([verdict, *_caveats(leader)])
 
 
 def _which(experiment: Experiment, rows: list[Row]) -> Iterator[str]:
@@ -113,7 +117,6 @@ def _which(experiment: Experiment, rows: list[Row]) -> Iterator[str]:
     yield f"{ground}, {leader['label']} has {names(ours)}."
     if guessed:
         yield f"Guessing the mean composition has {names(guessed)}."
-    yield from _caveats(leader)
     if rival := _ahead_on_common_cases(rows):
         yield (
             f"{rival['label']} has {_figure(rival)} on the same cases, but ranks lower because it has no result in"
@@ -189,6 +192,20 @@ def _apart(rows: list[Row]) -> str:
     return " ".join(
         [f"{leader['label']} is {standing} in “{leader['kind']}”, with {_figure(leader)}.", *_caveats(leader)]
     )
+
+
+def _published(experiment: Experiment) -> Iterator[str]:
+    figures = experiment.tables["published"].drop_nulls("ours").sort(pl.col("difference").abs(), maintain_order=True)
+    if len(figures):
+        close, far = len(figures.filter(pl.col("difference").abs() <= _CLOSE)), figures.row(-1, named=True)
+        yield f"Ours are within {_CLOSE} of {close} of {count(len(figures), 'published figure')}."
+        if stand_ins := figures["stand_in"].count():
+            yield f"The data differ from the paper's for {stand_ins}."
+        if close < len(figures):
+            yield (
+                f"The largest gap is the {far['metric']} of {far['label']} in {_where(far)}: {far['ours']:#.3g} against"
+                f" the paper's {far['published']:g}."
+            )
 
 
 def _without_truth(experiment: Experiment) -> Iterator[str]:

@@ -10,29 +10,27 @@ import polars as pl
 from deconvdb import __version__
 from deconvdb.catalog.queries import canned
 from deconvdb.report.evidence import Detail, Experiment
-from deconvdb.report.findings import Finding, count, names
+from deconvdb.report.findings import Finding, count, find, names
 from deconvdb.report.formats import display, numeric_columns
+from deconvdb.report.gallery import Image
 
 _MOST_ROWS = 150
 
 
-class Image(NamedTuple):
-    title: str
-    caption: str
-    stem: str
-    """Its files' path in the report's folder, without the extension."""
-    svg: bytes
+class Section(NamedTuple):
+    """The figures of one scenario or, without `detail`, of the whole experiment."""
 
-    @property
-    def address(self) -> str:
-        return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
+    experiment: Experiment
+    detail: Detail | None
+    images: list[Image]
 
 
 class Chapter(NamedTuple):
     experiment: Experiment
     finding: Finding
     overview: list[Image]
-    scenarios: list[tuple[Detail, list[Image]]]
+    scenarios: list[Section]
+    undrawn: list[str]
 
 
 class Excerpt(NamedTuple):
@@ -50,7 +48,18 @@ def _excerpt(table: pl.DataFrame) -> Excerpt:
     return Excerpt(head.columns, numeric_columns(head.columns, rows), [list(map(display, row)) for row in rows])
 
 
-def render_page(chapters: Sequence[Chapter]) -> str:
+def _chapter(experiment: Experiment, sections: Sequence[Section]) -> Chapter:
+    own = {each.detail.scenario if each.detail else None: each for each in sections if each.experiment is experiment}
+    drawn = [own[name] for name in experiment.scenarios if name in own]
+    undrawn = [name for name in experiment.scenarios if name not in own]
+    return Chapter(experiment, find(experiment), own[None].images, drawn, undrawn)
+
+
+def _embedded(image: Image) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(image.contents["svg"]).decode()
+
+
+def render_page(experiments: Sequence[Experiment], sections: Sequence[Section]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("deconvdb.report", "."),
         autoescape=True,
@@ -58,5 +67,6 @@ def render_page(chapters: Sequence[Chapter]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(excerpt=_excerpt, counted=count, names=names)
+    environment.filters.update(excerpt=_excerpt, embedded=_embedded, counted=count, names=names)
+    chapters = [_chapter(each, sections) for each in experiments]
     return environment.get_template("page.html.jinja").render(chapters=chapters, queries=canned(), version=__version__)

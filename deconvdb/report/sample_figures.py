@@ -50,7 +50,8 @@ def estimated_against_true(detail: Detail, colours: Colours) -> Plot | None:
             panel.set_ylabel(f"{drawing.wrapped(variant, side + 0.1)}\nEstimate".strip())
         if run := runs.get((label, variant)):
             _scatter(panel, run, palette, top)
-        panel.text(0.04, 0.98, _summary(run), transform=panel.transAxes, va="top", size=7, in_layout=False)
+        else:
+            panel.text(top / 2, top / 2, "no result", ha="center", color=GREY)
     drawing.legend(figure, drawing.swatches(_names(detail, _present(run.truth for run in runs.values())), colours))
     caption = f"Each point is one type in one sample, against {next(iter(runs.values())).truth_name}; r is pooled."
     if len(shares) < len(runs):
@@ -68,14 +69,14 @@ def _scatter(axes: Axes, run: Run, palette: Floats, top: float) -> None:
     else:
         axes.plot([0, top], [0, top], color=GREY, linewidth=0.5, zorder=0)
     size = 14 if len(values) < 100 else 6 if len(values) < 600 else 3
-    axes.scatter(run.truth[types, samples], values, size, palette[types], linewidths=0, rasterized=True)
-
-
-def _summary(run: Run | None) -> str:
-    if run is None:
-        return "no result"
+    true = run.truth[types, samples]
+    axes.scatter(true, values, size, palette[types], linewidths=0, rasterized=True)
     correlation = "r undefined" if run.pearson is None else f"r {run.pearson:.3f}"
-    return f"{correlation}\n" + ("scores" if run.rmsd is None else f"RMSD {display(run.rmsd)}")
+    summary = f"{correlation}\n" + ("scores" if run.rmsd is None else f"RMSD {display(run.rmsd)}")
+    upper_left, lower_right = (true < top / 2) & (values > 0.8 * top), (true > top / 2) & (values < 0.2 * top)
+    corner = (0.99, 0.02, "right", "bottom") if upper_left.sum() > lower_right.sum() else (0.04, 0.98, "left", "top")
+    x, y, across, down = corner
+    axes.text(x, y, summary, transform=axes.transAxes, ha=across, va=down, size=7, in_layout=False)
 
 
 def _unit_range(values: Floats) -> Floats:
@@ -98,9 +99,7 @@ def corrplot(detail: Detail) -> Plot | None:
     if not runs or len(runs[0].samples) < 3:
         return None
     true = _present(run.truth for run in runs)
-    estimated = _present(run.estimate for run in runs)
-    if not estimated.size:
-        return None
+    estimated = np.union1d(true, _present(np.where(run.estimate == 0, np.nan, run.estimate) for run in runs))
     titles = [run.label for run in runs]
     figure, axes = drawing.matrices(titles, _names(detail, estimated), _names(detail, true), ("Estimated", "True"))
     scale = drawing.correlation_scale()

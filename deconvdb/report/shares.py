@@ -61,9 +61,12 @@ def stacked_bars(
     order = np.arange(len(samples)) if named else _by_composition(layers[0][1])
     width = float(np.clip(0.4 * len(samples), 0.8, 8.4))
     figure, axes = panels([title for title, _ in layers], 1, (width, 3.0 if len(layers) == 1 else 1.05), (0, 0.12))
+    stacked = np.nan_to_num([values for _, values in layers])
+    low, high = np.minimum(stacked, 0).sum(axis=1).min(), np.maximum(stacked, 0).sum(axis=1).max()
+    high = high if high > low else 1.0
     entries: dict[str, Artist] = swatches(cell_types[::-1], colours)
     for panel, (_, values) in zip(axes.values(), layers, strict=True):
-        _stack(panel, values[:, order], [colours[name] for name in cell_types])
+        _stack(panel, values[:, order], [colours[name] for name in cell_types], low, high)
         panel.set(xticks=[], ylabel=label)
         if np.isnan(values).all(axis=0).any():
             entries["(no value)"] = Patch(**_MISSING)  # type: ignore[arg-type]
@@ -80,18 +83,15 @@ def _by_composition(values: Floats) -> Index:
     return np.lexsort((-filled.max(axis=0), filled.argmax(axis=0), np.isnan(values).all(axis=0)))
 
 
-def _stack(axes: Axes, values: Floats, colours: Sequence[str]) -> None:
+def _stack(axes: Axes, values: Floats, colours: Sequence[str], low: float, high: float) -> None:
     """Negative scores stack downwards. Each type is one polygon, however many samples there are."""
     count = values.shape[1]
     edges = np.arange(count + 1) - 0.5
     steps = np.pad(np.nan_to_num(values), ((0, 0), (0, 1)))
-    positive, negative = np.maximum(steps, 0), np.minimum(steps, 0)
-    for side in filter(np.any, (positive, negative)):
+    for side in filter(np.any, (np.maximum(steps, 0), np.minimum(steps, 0))):
         axes.stackplot(edges, side, colors=colours, step="post", linewidth=0, antialiased=False, rasterized=count > 500)
-    low, high = negative.sum(axis=0).min(), positive.sum(axis=0).max()
-    high = high if high > low else 1.0
     if (missing := np.isnan(values).all(axis=0)).any():
-        axes.fill_between(edges, 0, high * np.append(missing, False), step="post", **_MISSING)  # type: ignore[arg-type]
+        axes.fill_between(edges, low, np.where(np.append(missing, False), high, low), step="post", **_MISSING)  # type: ignore[arg-type]
     if count <= _MOST_APART:
         axes.vlines(edges[1:-1], low, high, color="white", linewidth=1)
     axes.set(xlim=edges[[0, -1]], ylim=(low, high * 1.001))

@@ -15,6 +15,8 @@ from deconvdb.report.drawing import Plot
 from deconvdb.report.evidence import Detail, in_order, matrix
 
 _MOST_NAMED_GENES = 60
+_FLOOR = 0.05
+"""Added before the log, as a share of the gene's highest level, so that neither units nor zeros shape a map."""
 
 
 class Signature(NamedTuple):
@@ -37,14 +39,15 @@ def signature_maps(detail: Detail, colours: Colours) -> list[Plot]:
         if run.variant == detail.variant and run.reference_free not in found:
             levels = detail.levels.filter(run_id=run.run_id)
             genes, types = (in_order(levels[axis]) for axis in ("gene", "cell_type"))
-            logs = np.log1p(np.fmax(matrix(levels, "value", ("gene", genes), ("cell_type", types)), 0))
-            if len(types) > 1 and len(varied := np.flatnonzero(np.ptp(logs, axis=1) > 1e-9)) > 1:
-                found[run.reference_free] = _clustered(run.label, [genes[at] for at in varied], types, logs[varied])
+            values = np.fmax(matrix(levels, "value", ("gene", genes), ("cell_type", types)), 0)
+            if types and len(varied := np.flatnonzero(np.ptp(values, axis=1) > 1e-9 * values.max(axis=1))) > 1:
+                found[run.reference_free] = _clustered(run.label, [genes[at] for at in varied], types, values[varied])
     signatures = list(found.values())
     return [_expression(signatures), _correlation(signatures, colours)] if signatures else []
 
 
-def _clustered(label: str, genes: list[str], types: list[str], logs: Floats) -> Signature:
+def _clustered(label: str, genes: list[str], types: list[str], values: Floats) -> Signature:
+    logs = np.log(values / values.max(axis=1, keepdims=True) + _FLOOR)
     scores = (logs - logs.mean(axis=1, keepdims=True)) / logs.std(axis=1, keepdims=True)
     rows, columns = _leaves(scores), _leaves(scores.T)
     return Signature(label, [genes[at] for at in rows], [types[at] for at in columns], scores[np.ix_(rows, columns)])

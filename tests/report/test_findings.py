@@ -1,8 +1,8 @@
 """The sentences that open the report claim no more than the runs show."""
 
 from deconvdb.catalog.database import connect
-from deconvdb.report.evidence import read_experiments, read_tables
 from deconvdb.report.findings import find
+from deconvdb.report.reading import read_experiments, read_tables
 
 
 def findings(catalog):
@@ -28,10 +28,10 @@ def test_headlines(catalog):
     assert {name: finding.headline for name, finding in findings(catalog).items()} == {
         "clear": first + "0.100.",
         "few cases": first + "0.100, but its lead is uncertain.",
-        "split": first + "0.150, but its lead is uncertain.",
+        "split": first + "0.150, but b beats it in 3 of 6 cases.",
         "tie": "a and b tie for first of 2 methods, with RMSD 0.100.",
         "alone": "a has RMSD 0.100, with no comparable method to rank it against.",
-        "null": first + "0.300. It does no better than guessing the mean composition.",
+        "null": first + "0.300. Its error is no lower than that of guessing the mean composition.",
         "missed": first + "0.100; b does better on the common cases but missed others.",
     }
 

@@ -161,3 +161,14 @@ def test_refusals(catalog, tmp_path):
     with pytest.raises(InputError, match="Cannot write the report"):
         write_report(catalog.folder, tmp_path / "index.html")
     assert (tmp_path / "index.html").read_text() == "my site"
+
+
+def test_many_experiments_each_get_a_scenario_and_their_own_files(catalog, tmp_path):
+    """Enough for worker processes to draw them, with names that differ only where a file system may not."""
+    for name in [*"aAbcdefg", "a?"]:
+        for scenario in ("drawn", "undrawn"):
+            catalog.shares(catalog.run("x", scenario=scenario, experiment=name), {f"type of {name}": [1.0]})
+    out = write_report(catalog.save(), tmp_path / "out").parent
+    figures = list((out / "figures").glob("*.drawn.svg"))
+    assert len({path.name.lower() for path in figures}) == len({svg_texts(path)[-1] for path in figures}) == 9
+    assert not list((out / "figures").glob("*.undrawn.*"))
