@@ -7,7 +7,7 @@ DB ?= $(or $(DECONVDB_DB),results)
 OUT ?= report
 STUDIES := $(sort $(wildcard experiments/xu_*.json experiments/alonso_*.json)) experiments/stress.json
 
-.PHONY: demo test lint report reproduce bench bench-scale docs
+.PHONY: demo test lint report reproduce bench bench-peers bench-scale docs
 
 demo: $(READY)
 	$(BIN)/deconvdb run experiments/quickstart.json --db "$(DB)"
@@ -28,7 +28,11 @@ reproduce: $(READY)
 	$(BIN)/deconvdb run $(STUDIES) --db "$(DB)"
 
 bench: $(READY)
-	$(BIN)/python -m benchmarks cibersort originals memory reading startup peers
+	$(BIN)/python -m benchmarks cibersort originals memory reading startup
+
+# Installs each peer in an environment of its own, one of them with PyTorch.
+bench-peers: $(READY)
+	$(BIN)/python -m benchmarks peers
 
 bench-scale: $(READY)
 	$(BIN)/python -m benchmarks sizes scale grids stored kills

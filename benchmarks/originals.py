@@ -1,14 +1,13 @@
 """Agreement with the original programs, and CPU time against the time recorded for them."""
 
 import json
-import sys
 import time
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 import deconvdb
-from tests.inputs import SHARED, run_method
+from tests.inputs import real, run_method
 from tests.parity.case import Case, all_cases
 
 TARGETS = {"music": 10, "dwls": 50, "bayesprism": 50} | dict.fromkeys(
@@ -21,9 +20,7 @@ REPEATS = 3
 
 def measure() -> list[dict]:
     """One row a timed real case. The largest difference of each method goes where `deconvdb methods` reads it."""
-    if not (SHARED / "parity").is_dir():
-        print("The recorded cases are absent: set DECONVDB_SHARED to their folder.", file=sys.stderr)
-        return []
+    real("parity")
     rows, agreement = [], {}
     for case in all_cases():
         difference = float(f"{case.difference(*case.run()):.1e}")
