@@ -1,24 +1,19 @@
-"""Time `cibersort` beside a loop over scikit-learn's NuSVR, in one run on one thread.
+"""CPU time of `cibersort` beside a loop over scikit-learn's NuSVR, in one run on one thread.
 
 Both sides do the whole method from the same tables: gene matching, quantile normalisation where it is on, three
 nu and the choice between them. No sample is repeated within a call, and nothing is cached between calls.
 """
 
-import json
-import time
-
 import numpy as np
-from rich.console import Console
-from rich.table import Table
 from sklearn.svm import NuSVR
 from threadpoolctl import threadpool_limits
 
+from benchmarks.peer_drivers.clock import fastest
 from deconvdb.data.tables import Bulk, Signature, shared_genes
 from deconvdb.methods.cibersort import NUS
 from deconvdb.signatures.quantile import quantile_normalize
-from tests.inputs import ROOT, SHARED, load_bulk, load_signature, run_method
+from tests.inputs import SHARED, load_bulk, load_signature, run_method
 
-RESULTS = ROOT / "benchmarks" / "results" / "cibersort.json"
 # Each signature's shape, and its real cohorts with whether they are quantile-normalised: arrays are, RNA-seq is not.
 SIGNATURES = {
     "LM22": ((547, 22), {"GSE64385": True, "GSE127813": False, "GSE107011": False}),
@@ -58,19 +53,9 @@ def libsvm_loop(bulk, signature, normalize):
     return np.transpose(best)
 
 
-def timed(function, repeats):
-    """The result, and the CPU seconds of the quickest call."""
-    seconds = []
-    for _ in range(repeats):
-        start = time.process_time()
-        result = function()
-        seconds.append(time.process_time() - start)
-    return result, min(seconds)
-
-
 def compare(signature_name, signature, mixtures, bulk, normalize):
-    estimate, ours = timed(lambda: run_method("cibersort", bulk, signature, quantile_normalize=normalize), 5)
-    shares, theirs = timed(lambda: libsvm_loop(bulk, signature, normalize), 1)
+    ours, estimate = fastest(lambda: run_method("cibersort", bulk, signature, quantile_normalize=normalize))
+    theirs, shares = fastest(lambda: libsvm_loop(bulk, signature, normalize))
     ours, theirs = ours / len(bulk.samples), theirs / shares.shape[1]
     return {
         "signature": signature_name,
@@ -99,17 +84,3 @@ def measure() -> list[dict]:
             for samples in SIMULATED_SAMPLES:
                 rows.append(compare(label, signature, "simulated", simulated_bulk(signature, samples, rng), False))
     return rows
-
-
-def main():
-    rows = measure()
-    table = Table(*(name.replace("_", " ") for name in rows[0]), title="cibersort beside a NuSVR loop")
-    for row in rows:
-        table.add_row(*map(str, row.values()))
-    Console().print(table)
-    RESULTS.parent.mkdir(exist_ok=True)
-    RESULTS.write_text(json.dumps(rows, indent=2) + "\n")
-
-
-if __name__ == "__main__":
-    main()

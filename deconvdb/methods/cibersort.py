@@ -18,6 +18,7 @@ from deconvdb.signatures.permutation import null_samples, p_values
 from deconvdb.signatures.quantile import quantile_normalize
 from deconvdb.signatures.reference import Reference
 from deconvdb.solvers.nusvr import NuSVR
+from deconvdb.solvers.standardize import paired_correlations, standardize
 
 NUS = np.array([0.25, 0.5, 0.75])
 # A fit without a larger weight is flat, and two fits whose errors differ by less are tied.
@@ -81,8 +82,7 @@ def _standardised(signature: Signature) -> tuple[Floats, NuSVR]:
 def _best_fit(design: Floats, solver: NuSVR, observed: Floats) -> Solved:
     """For each sample, the non-negative weights of the nu whose shares rebuild it best, and how well they do."""
     genes, samples = observed.shape
-    spread = np.where(np.ptp(observed, axis=0) > 0, observed.std(axis=0, ddof=1), np.inf)
-    targets = (observed - observed.mean(axis=0)) / spread
+    targets = standardize(observed)[0] * np.sqrt((genes - 1) / genes)
     weights, converged = solver.fit(targets, NUS)
     weights = np.maximum(weights, 0) * (weights.max(axis=2, keepdims=True) > _FLAT)
     totals = weights.sum(axis=2, keepdims=True)
@@ -93,12 +93,11 @@ def _best_fit(design: Floats, solver: NuSVR, observed: Floats) -> Solved:
     rmse = np.sqrt(np.vecdot(errors, errors) / genes)
     best = (rmse <= np.fmin.reduce(rmse, axis=1, keepdims=True) + _TIED).argmax(axis=1)
     chosen = np.arange(samples), best
-    centred = rebuilt[chosen] - rebuilt[chosen].mean(axis=1, keepdims=True)
     return {
         "weights": weights[chosen].T,
         "nu": np.where(np.isnan(rmse[chosen]), np.nan, NUS[best]),
         "rmse": rmse[chosen],
-        "correlation": np.vecdot(centred, targets.T) / np.sqrt(np.vecdot(centred, centred) * (genes - 1)),
+        "correlation": paired_correlations(rebuilt[chosen].T, targets),
         "converged": converged.all(axis=1),
     }
 

@@ -18,8 +18,10 @@ from deconvdb.solvers.tube import Guess, TubeFinder
 
 # Values in the largest array of a block of problems, so that a block stays near the processor's cache.
 _BLOCK_VALUES = 120_000
+# With many genes that would leave too few samples to a block for its matrix products to pay.
+_BLOCK_SAMPLES = 16
 # Rows admitted at each attempt, as multiples of the number of unknowns. A last attempt admits all.
-_ADMITTED = (2, 8)
+_ADMITTED = (2.25, 8)
 _STEPS, _LAST_STEPS = 14, 100
 _ROUNDING = 1e-11
 # The interior-point method starts this many widths off each residual, with duals shrunk by this factor.
@@ -54,7 +56,8 @@ class NuSVR:
         plain = by_sample @ self._projection
         residuals = by_sample - plain @ self._rows[:genes].T
         unknowns, converged = np.repeat(plain[:, None], len(nus), axis=1), np.ones((samples, len(nus)), dtype=bool)
-        for block in _blocks(np.flatnonzero(~self._is_exact(plain, residuals, nus.min())), 2 * genes * len(nus)):
+        inexact = np.flatnonzero(~self._is_exact(plain, residuals, nus.min()))
+        for block in _blocks(inexact, min(2 * genes * len(nus), _BLOCK_VALUES // _BLOCK_SAMPLES)):
             corrections, solved = self._correct(plain[block], residuals[block], nus)
             unknowns[block] += corrections.reshape(len(block), len(nus), -1)
             converged[block] = solved.reshape(len(block), len(nus))
@@ -93,9 +96,11 @@ class NuSVR:
         """Solve these problems of the guess for their `count` most doubtful rows; say where all other signs held."""
         rows, x = len(self._rows), guess.unknowns[block]
         residuals = targets - x @ self._rows.T
-        admitted = np.argpartition(np.abs(residuals) / self._reach, count)[:, :count]
+        # Where most genes fit exactly, only the guess's own rounding gives them signs that balance.
+        guessed = guess.residuals[block].reshape(residuals.shape)
+        admitted = np.argpartition(np.abs(guessed), count)[:, :count]
         flat = admitted + rows * np.arange(len(block))[:, None]
-        signs = np.copysign(1, residuals)
+        signs = np.copysign(1, guessed, dtype=np.float64)
         signs.put(flat, 0)
         step, converged = least_deviations(
             self._rows.take(admitted, axis=0),

@@ -13,7 +13,7 @@ from deconvdb.arrays import Floats
 from deconvdb.solvers.cholesky import Cholesky
 from deconvdb.solvers.normal import WeightedGrams
 
-_STEPS = 25
+_STEPS = 40
 # Reweighted fits that all nu of a sample share, each with its smoothing as a share of the mean residual.
 _SHARED_FITS = (0.5, 0.2, 0.1)
 # The next width is this share of the gap of a doubtful row, within these multiples of the last width.
@@ -21,14 +21,15 @@ _GAP_SHARE, _NARROWEST, _WIDEST = 0.7, 0.2, 1.5
 # A dual moves at most this share of the way to its bound in one step.
 _TO_BOUND = 0.9
 # The sign of a row is in doubt while its residual is within this many widths of 0.
-_DOUBT = 40.0
+_DOUBT = 60.0
 
 
 @dataclass(frozen=True, eq=False)
 class Guess:
-    """For each problem: its unknowns, the dual of each row, and the last width of the smoothing."""
+    """For each problem: its unknowns, a scaled residual and a dual for each edge and gene, and the last width."""
 
     unknowns: Floats
+    residuals: Floats
     duals: Floats
     width: Floats
 
@@ -56,7 +57,7 @@ class TubeFinder:
         x, u, width = self._start(residuals.astype(np.float32), nus)
         duals = u / np.sqrt(u * u + width * width)
         linear, todo = linear.astype(np.float32), np.arange(len(x))
-        guess = Guess(np.empty(x.shape), np.empty((len(x), 2, len(edge)), np.float32), np.empty(width.shape))
+        guess = Guess(np.empty(x.shape), *np.empty((2, len(x), 2, len(edge)), np.float32), np.empty(width.shape))
         for remaining in reversed(range(_STEPS)):
             # `u` and all arrays of its shape are 2 edges x problems x genes, and are reused in place.
             smooth = np.square(u)
@@ -96,7 +97,7 @@ class TubeFinder:
             if done.any():
                 at, left = todo[done], np.flatnonzero(~done)
                 guess.unknowns[at], guess.width[at] = x[done], width[done]
-                guess.duals[at] = duals.swapaxes(0, 1)[done]
+                guess.residuals[at], guess.duals[at] = u.swapaxes(0, 1)[done], duals.swapaxes(0, 1)[done]
                 if not len(left):
                     break
                 todo, x, width, linear = todo[left], x[left], width[left], linear[left]

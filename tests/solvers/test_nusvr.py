@@ -9,7 +9,7 @@ from deconvdb.solvers.cholesky import Cholesky
 from deconvdb.solvers.nusvr import NuSVR
 
 NUS = np.array([0.25, 0.5, 0.75])
-KINDS = ["noisy", "noise-free", "rounded", "collinear", "null", "sparse", "repeated genes"]
+KINDS = ["noisy", "noise-free", "rounded", "spiked", "collinear", "null", "sparse", "repeated genes"]
 
 
 def problem(kind, genes, types, seed, samples=2):
@@ -20,6 +20,8 @@ def problem(kind, genes, types, seed, samples=2):
     bulk = signature @ rng.dirichlet(np.ones(types), samples).T
     if kind == "rounded":
         bulk = bulk.astype(np.float32).astype(float)
+    elif kind == "spiked":
+        bulk[::10] *= 30
     elif kind != "noise-free":
         bulk *= rng.lognormal(0, 0.3, bulk.shape)
     if kind == "null":
