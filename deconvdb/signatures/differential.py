@@ -60,15 +60,18 @@ def rank_markers(values: Floats, type_index: Index, q_value: float) -> Ranking:
     from scipy.stats import false_discovery_control, ttest_ind_from_stats
 
     logs = np.log2(1 + values)
+    logs -= logs[:, :1].copy()
+    total, total_squares = logs.sum(axis=1), np.vecdot(logs, logs)
     rows, untested = [], []
     for at in range(type_index.max() + 1):
-        own, rest = logs[:, type_index == at], logs[:, type_index != at]
+        own = logs[:, type_index == at]
+        size, others = own.shape[1], logs.shape[1] - own.shape[1]
+        own_mean, rest_mean = own.mean(axis=1), (total - own.sum(axis=1)) / others
         passed = np.zeros(len(values), dtype=bool)
-        own_mean, rest_mean = own.mean(axis=1), rest.mean(axis=1)
-        if min(own.shape[1], rest.shape[1]) > 1:
-            own_summary = own_mean, own.std(axis=1, ddof=1), own.shape[1]
-            rest_summary = rest_mean, rest.std(axis=1, ddof=1), rest.shape[1]
-            p_values = ttest_ind_from_stats(*own_summary, *rest_summary, equal_var=False).pvalue
+        if min(size, others) > 1:
+            rest_squares = np.maximum(total_squares - np.vecdot(own, own) - others * rest_mean**2, 0)
+            summaries = own_mean, own.std(axis=1, ddof=1), size, rest_mean, np.sqrt(rest_squares / (others - 1)), others
+            p_values = ttest_ind_from_stats(*summaries, equal_var=False).pvalue
             passed = false_discovery_control(np.nan_to_num(p_values, nan=1.0)) < q_value
         fold = own_mean - rest_mean
         order = np.argsort(-fold, kind="stable")[: np.count_nonzero(fold > 0)]

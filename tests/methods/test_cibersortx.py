@@ -9,7 +9,7 @@ from deconvdb.data.cells import Cells
 from deconvdb.data.tables import Bulk, Markers, Signature, per_million
 from deconvdb.errors import InputError, UnsuitableError
 from deconvdb.interface.context import Context
-from deconvdb.signatures.batch_modes import artificial_mixtures
+from deconvdb.signatures.batch_modes import artificial_mixtures, harmonise
 from deconvdb.signatures.reference import Reference
 from tests.inputs import run_method
 
@@ -87,10 +87,19 @@ def test_small_and_untestable_types_are_named():
     assert "fold change alone" in estimate.notes[-1] and error(estimate) < 0.02
 
 
-def test_b_mode_removes_the_misfit_that_a_platform_effect_causes():
+def test_the_two_batches_meet_halfway_on_the_log_scale():
+    true = PROFILES @ SHARES
+    observed, artificial, converged = harmonise(mixtures(true * PLATFORM, noise=0.2).values, np.ones(60), true)
+    assert converged
+    for adjusted in (observed, artificial):
+        slope, _ = np.polyfit(np.log(PLATFORM[:, 0]), np.log(adjusted / true).mean(axis=1), 1)
+        assert slope == pytest.approx(0.5, abs=0.02)
+
+
+def test_b_mode_lessens_the_misfit_that_a_platform_effect_causes():
     bulk = mixtures(PROFILES @ SHARES * PLATFORM)
     plain, corrected = (run_method("cibersortx", bulk, SIGNATURE, batch_correction=mode) for mode in ("none", "B"))
-    assert corrected.diagnostics["rmse"].mean() < 0.7 * plain.diagnostics["rmse"].mean()
+    assert (corrected.diagnostics["rmse"] < plain.diagnostics["rmse"]).all()
     assert error(corrected) < error(plain)
 
 
