@@ -11,7 +11,7 @@ from deconvdb.data import headings
 from deconvdb.data.formats.sources import Source
 from deconvdb.data.formats.table import Table
 from deconvdb.data.gene_names import identifier_columns, name_genes, overlap
-from deconvdb.data.identifiers import gene_likeness, merge_rows
+from deconvdb.data.identifiers import gene_likeness, keep_rows, merge_rows
 from deconvdb.data.tables import Aliases, Units
 from deconvdb.data.units import to_linear
 from deconvdb.errors import InputError, listing
@@ -75,14 +75,13 @@ def to_expression(
     known: set[str] | None = None,
     advice: Callable[[], str] = str,
 ) -> Expression:
-    """`column_is` is the word for a column in messages, and `advice` gives their last sentence."""
+    """Overwrites the table's values. Messages call a column `column_is`, and end with `advice`."""
     name = table.name
     named = name_genes(name, table.labels, gene_column, gene_map, known)
     used = identifier_columns(table.labels).keys() | {gene_column}
     if unused := [heading for heading in table.labels if heading not in used]:
         table.notes.append(f"Columns of text or annotation were left out: {listing(unused, most=10)}.")
-    if len(named.rows) < len(table.values):
-        table.values = table.values[named.rows]
+    table.values = keep_rows(table.values, named.rows)
     table = _without_summaries(table)
     if "" in table.columns:
         raise InputError(f"{name} has a {column_is} without a name, number {table.columns.index('') + 1}. Name it.")
@@ -91,7 +90,7 @@ def to_expression(
         return f"gene {str(named.genes[row])!r} in {column_is} {table.columns[column]!r}"
 
     table.values, settled, undone = to_linear(name, table.values, units, where, advice)
-    genes, values, merged = merge_rows(named.genes, table.values, np.arange(len(named.rows)), named.probes)
+    genes, values, merged = merge_rows(named.genes, table.values, named.probes)
     return Expression(
         genes, table.columns, values, settled, (*table.notes, *named.notes, *undone, *merged), named.aliases
     )

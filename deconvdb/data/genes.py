@@ -32,7 +32,7 @@ def match_genes(bulk: Bulk, genes: Names, aliases: Aliases = ()) -> Bulk:
         return bulk
 
     renamed = np.array([found.get(gene, gene) for gene in bulk.genes.tolist()])
-    names, values, merged = merge_rows(renamed, bulk.values, np.arange(len(renamed)), scheme(bulk.genes) == PROBES)
+    names, values, merged = merge_rows(renamed, bulk.values.copy(), scheme(bulk.genes) == PROBES)
     examples = listing((f"{old} as {new}" for old, new in found.items()), most=3)
     note = f"Genes that the reference spells differently were matched: {examples}."
     carried = [(found.get(gene, gene), other) for gene, other in bulk.aliases]

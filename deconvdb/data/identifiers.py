@@ -31,9 +31,10 @@ _FAMILIES = re.compile(
 _MONTH = "(Feb|Mar|Mrz|Mär|Apr|Sep|Sept|Oct|Okt|Nov|Dec|Dez)"
 _DATE = re.compile(
     rf"\d\d?[-. ]+{_MONTH}([-. ]+\d+)?|{_MONTH}[- ]\d\d?|\d{{4}}-\d\d-\d\d([ T].*)?|\d\d?[./]\d\d?[./]\d{{2,4}}"
+    r"|(3[6-9]|4\d)\d{3}"
 )
-_DAY_NUMBER = re.compile(r"(3[6-9]|4\d)\d{3}")
 _SAMPLED = 500
+_STRIP = 128
 
 
 def spelling(gene: str) -> str:
@@ -73,8 +74,7 @@ def _some(genes: Sequence[str] | Names) -> Iterable[str]:
 
 def date_notes(genes: Sequence[str]) -> list[str]:
     """A note on symbols that a spreadsheet turned into dates, or into the numbers of days."""
-    among_symbols = scheme(genes) == SYMBOLS
-    dates = [gene for gene in genes if _DATE.fullmatch(gene) or (among_symbols and _DAY_NUMBER.fullmatch(gene))]
+    dates = list(filter(_DATE.fullmatch, genes)) if scheme(genes) == SYMBOLS else []
     if not dates:
         return []
     return [
@@ -83,25 +83,32 @@ def date_notes(genes: Sequence[str]) -> list[str]:
     ]
 
 
-def merge_rows(genes: Names, values: Floats, rows: Index, probes: bool) -> tuple[Names, Floats, list[str]]:
-    """These `rows` of `values`, one for each distinct gene and sorted, with a note on any that were merged.
+def merge_rows(genes: Names, values: Floats, probes: bool) -> tuple[Names, Floats, list[str]]:
+    """One row for each distinct gene, sorted, with a note on any that were merged. `values` is overwritten.
 
-    `genes` names the rows taken. Exact copies of a row count once. Other rows of one gene are summed, or
-    averaged if they are array `probes`, each of which measures the whole gene.
+    Exact copies of a row count once. Other rows of one gene are summed, or averaged if they are array
+    `probes`, each of which measures the whole gene.
     """
     order = np.argsort(genes, kind="stable")
-    genes, rows = genes[order], rows[order]
+    genes = genes[order]
     starts = np.flatnonzero(np.append(True, genes[1:] != genes[:-1]))
     sizes = np.diff(starts, append=len(genes))
-    if len(starts) == len(values) and (np.diff(rows) > 0).all():
-        return genes, np.ascontiguousarray(values), []
-    merged = np.ascontiguousarray(values[rows[starts]])
-    repeated = np.flatnonzero(sizes > 1)
-    for at in repeated:
-        distinct = {row.tobytes(): row for row in values[rows[starts[at] : starts[at] + sizes[at]]]}
-        merged[at] = sum(distinct[key] for key in sorted(distinct)) / (len(distinct) if probes else 1)
+    repeated = sizes > 1
+    for start, size in zip(starts[repeated], sizes[repeated], strict=True):
+        distinct = {row.tobytes(): row for row in values[order[start : start + size]]}
+        values[order[start]] = sum(distinct[key] for key in sorted(distinct)) / (len(distinct) if probes else 1)
     rule = "averaged, being array probes" if probes else "summed"
     note = (
         f"The rows of each repeated gene were {rule}, exact copies counting once: {listing(genes[starts[repeated]])}."
     )
-    return genes[starts], merged, [note] if len(repeated) else []
+    return genes[starts], keep_rows(values, order[starts]), [note] if repeated.any() else []
+
+
+def keep_rows(values: Floats, rows: Index) -> Floats:
+    """`values[rows]` in the memory of `values`, so that a cohort is never held twice."""
+    if len(rows) == len(values) and (np.diff(rows) > 0).all():
+        return values
+    for start in range(0, values.shape[1], _STRIP):
+        strip = values[:, start : start + _STRIP]
+        strip[: len(rows)] = strip[rows]
+    return values[: len(rows)]

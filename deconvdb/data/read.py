@@ -68,7 +68,14 @@ def read_bulk(
     found = to_expression(turned(table) if across else table, "sample", units, gene_column, gene_map, known, advice)
     check_count(table.name, len(found.columns), "samples", limits.SAMPLES)
     check_distinct(table.name, found.columns, "sample")
-    return Bulk(found.genes, as_names(table.name, found.columns), found.values, found.units, found.notes, found.aliases)
+    return Bulk(
+        found.genes,
+        as_names(table.name, found.columns),
+        np.ascontiguousarray(found.values),
+        found.units,
+        found.notes,
+        found.aliases,
+    )
 
 
 def _samples_in_rows(table: Table, samples_in: str | None, gene_column: str | None, known: set[str] | None) -> bool:

@@ -25,6 +25,7 @@ Part = tuple[list[list[str]], Floats]
 """The label columns and the rows x columns numbers of some lines."""
 
 _CELLS_TO_LEARN_FROM = 5_000
+_SWAP_MARKS = bytes.maketrans(b",.", b".,")
 
 
 def parse_table(name: str, runs: Runs, sole_sample: str, decimal: str | None, keep: Collection[str]) -> Table:
@@ -46,17 +47,12 @@ def parse_table(name: str, runs: Runs, sole_sample: str, decimal: str | None, ke
     telling = [row[at] for row in data for at in body.numbers[:200] if at < len(row)]
     body.notation.learn(pl.Series(telling[:_CELLS_TO_LEARN_FROM], dtype=pl.String))
 
-    _check_size(name, runs, first, len(body.numbers))
     skipped = layout.start + sum(cell.count("\n") for row in rows[: layout.start] for cell in row)
-    parts: list[Part] = []
-    for run in chain([Run(lines[skipped:])], remaining):
-        check_shape(name, len(run.lines) + sum(len(values) for _, values in parts), len(body.numbers))
-        if kept := [line for line in run.lines if not line.startswith("# ")]:
-            parts.append(body.plain(kept) or body.by_cell(kept))
-    texts = [list(chain.from_iterable(part[0][at] for part in parts)) for at in range(len(labels))]
+    room = _room(name, runs, first, len(body.numbers))
+    texts, values = body.parse(chain([lines[skipped:]], (run.lines for run in remaining)), room)
     found = by_heading([layout.header[at] for at in labels], texts)
     columns = [layout.header[at] for at in body.numbers]
-    return Table(name, found, columns, _stacked(parts, len(columns)), layout.notes, body.notation.percent)
+    return Table(name, found, columns, values, layout.notes, body.notation.percent)
 
 
 def _without_gct_preamble(lines: list[str]) -> tuple[list[str], int]:
@@ -68,25 +64,19 @@ def _without_gct_preamble(lines: list[str]) -> tuple[list[str], int]:
     return [lines[2], *lines[3 + of_columns :]], 1 + of_rows
 
 
-def _check_size(name: str, runs: Runs, first: Run, columns: int) -> None:
-    """Count the lines before any is parsed, if the first run suggests that the table is past the limits."""
-    expected = 2 * len(first.lines) / first.progress
-    if expected > limits.GENES or expected * columns > limits.MATRIX_VALUES:
-        rows = -1
+def _room(name: str, runs: Runs, first: Run, columns: int) -> int:
+    """Rows to make room for, judged by the first run. If that nears the limits, the lines are counted."""
+    rows = int(1.5 * len(first.lines) / first.progress)
+    if rows > limits.GENES or rows * columns > limits.MATRIX_VALUES:
+        rows = 0
         for run in runs():
             rows += len(run.lines)
-            check_shape(name, rows, columns)
+            check_shape(name, rows - 1, columns)
+    return rows
 
 
-def _stacked(parts: list[Part], columns: int) -> Floats:
-    """The parts' numbers in one array. Each part is freed once it is copied."""
-    values = np.empty((sum(len(part) for _, part in parts), columns))
-    stop = len(values)
-    while parts:
-        _, part = parts.pop()
-        values[stop - len(part) : stop] = part
-        stop -= len(part)
-    return values
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].strip() if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
 class _Body:
@@ -96,30 +86,55 @@ class _Body:
         self.name, self.header, self.labels, self.separator, self.notation = name, header, labels, separator, notation
         self.numbers = sorted(set(range(len(header))) - set(labels))
 
-    def plain(self, lines: list[str]) -> Part | None:
-        """The lines as Polars reads them, if each is a full row of plain numbers."""
-        if self.notation.mark == ",":
+    def parse(self, runs: Iterator[list[str]], room: int) -> Part:
+        """All lines. `room` for rows that stay unused costs no memory, since its pages are never touched."""
+        texts: list[list[str]] = [[] for _ in self.labels]
+        values, filled = np.empty((room, len(self.numbers))), 0
+        for run in runs:
+            check_shape(self.name, filled + len(run), len(self.numbers))
+            if not (lines := [line for line in run if not line.startswith("# ")]):
+                continue
+            labels, numbers = self._plain(lines) or self._by_cell(lines)
+            if filled + len(numbers) > len(values):
+                values.resize((filled + len(numbers), len(self.numbers)), refcheck=False)
+            values[filled : filled + len(numbers)] = numbers
+            filled += len(numbers)
+            for text, more in zip(texts, labels, strict=True):
+                text += more
+        return texts, values[:filled]
+
+    def _plain(self, lines: list[str]) -> Part | None:
+        """The lines' labels and numbers, if each is a full row with plain numbers side by side."""
+        separator, start, count = self.separator, self.numbers[0], len(self.numbers)
+        width = lines[0].count(separator) + 1
+        if self.numbers[-1] - start >= count or width < len(self.header) or separator == self.notation.mark:
             return None
+        if any(line.count(separator) != width - 1 for line in lines):
+            return None
+        before = [line.split(separator, start) for line in lines]
+        after = [cells[-1].rsplit(separator, width - start - count) for cells in before]
+        others = [*list(zip(*before, strict=True))[:-1], *list(zip(*after, strict=True))[1:]]
+        texts = [[_unquoted(cell.strip()) for cell in cells] for cells in others]
+        if any('"' in "".join(text) for text in texts) or any(map(any, texts[len(self.labels) :])):
+            return None
+        values = self._numbers(separator.join(cells[0] for cells in after).encode())
+        if values is None or len(values) != len(lines) * count:
+            return None
+        return texts[: len(self.labels)], values.reshape(len(lines), count)
+
+    def _numbers(self, text: bytes) -> Floats | None:
+        """Parse cells as one long column, which is faster than many and leaves them in the order of rows."""
+        if self.notation.mark == ",":
+            text = text.translate(_SWAP_MARKS)
         # Until the decimal mark is known, 1.234 must not pass as a number.
-        number = pl.Float64() if self.notation.mark else pl.Int64()
-        schema: dict[str, pl.DataType] = {str(at): number for at in range(len(self.header))}
-        trailing = [len(self.header)] * (lines[0].endswith(self.separator) and len(self.header) - 1 not in self.labels)
-        schema |= {str(at): pl.String() for at in self.labels + trailing}
+        schema = {"value": pl.Float64 if self.notation.mark else pl.Int64}
         try:
-            frame = pl.read_csv("\n".join(lines).encode(), has_header=False, separator=self.separator, schema=schema)
+            cells = pl.read_csv(text, has_header=False, separator="\n", eol_char=self.separator, schema=schema)["value"]
         except pl.exceptions.PolarsError:
             return None
-        if len(frame) != len(lines) or any(frame[str(at)].count() for at in trailing):
-            return None
-        numbers = frame.drop(str(at) for at in self.labels + trailing)
-        if any(numbers.null_count().row(0)):
-            return None
-        texts = [frame[str(at)].fill_null("").str.strip_chars() for at in self.labels]
-        if any(text.str.starts_with('"').any() for text in texts):
-            return None
-        return [text.to_list() for text in texts], numbers.to_numpy()
+        return None if cells.has_nulls() else cells.to_numpy()
 
-    def by_cell(self, lines: list[str]) -> Part:
+    def _by_cell(self, lines: list[str]) -> Part:
         width = len(self.header)
         rows = [row for row in split_rows(self.name, lines, self.separator) if row]
         for row in rows:

@@ -113,7 +113,8 @@ def read_sheet(path: Path, sheet: str | None) -> Run:
     book = fastexcel.read_excel(path)
     offered = book.sheet_names
     if sheet is None and len(offered) > 1:
-        offered = [each for each in offered if book.load_sheet(each, header_row=None, n_rows=1).width]
+        # A sheet of one column holds remarks, not a table.
+        offered = [each for each in offered if book.load_sheet(each, header_row=None).width > 1] or offered
     chosen = choose(str(path), offered, sheet, "sheet")
     text, numbers = (book.load_sheet(chosen, header_row=None, dtypes=kind).to_polars() for kind in ("string", "float"))
     # Read as text, a number keeps nine decimals; read as a number, the name 001 loses its zeros.

@@ -112,6 +112,6 @@ def _describes_columns(row: Row, numeric: list[int]) -> bool:
     cells = _filled(row, numeric)
     if not cells:
         return not row or _names_an_axis(row[0])
-    if any(is_number(cell) or is_missing(cell) or cell.startswith("#") for cell in cells):
+    if any(is_number(cell) or (row[0] and is_missing(cell)) or cell.startswith("#") for cell in cells):
         return False
     return not row[0] or _names_an_axis(row[0]) or len(set(cells)) < len(cells)

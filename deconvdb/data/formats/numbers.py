@@ -10,7 +10,7 @@ from deconvdb.errors import InputError
 
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "<na>", "#n/a", "nd", "n.d.", "-", "--", "---", "."})
 
-_NUMBER = re.compile(r"[+\-\u2212]?([.,]?\d[\d.,'\s]*(e[+-]?\d+)?\s?%?|inf(inity)?)", re.IGNORECASE)
+_NUMBER = re.compile(r"[+\-\u2212]?([.,]?[0-9][0-9.,'\s]*(e[+-]?[0-9]+)?\s?%?|inf(inity)?)", re.IGNORECASE)
 _EITHER_MARK = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}%?$"
 _SHOWS_MARK = {
     ".": r"^[^.]*\.\d*([eE][+-]?\d+)?\s?%?$|,\d{3},|^\d+[eE]",

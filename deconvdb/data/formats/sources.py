@@ -1,6 +1,7 @@
 """Pick the reader for a path or an object in memory."""
 
 import os
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -25,6 +26,7 @@ _R = (".rds", ".rda", ".rdata")
 _HDF5 = (".h5ad", ".h5", ".hdf5")
 # Programs give .xls to tab-separated text about as often as to a workbook, which starts with this.
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+_DECIMAL_COMMA = re.compile(r"\t[\d.]+,\d+(\t|$)")
 
 
 def describe(source: Source) -> str:
@@ -63,7 +65,8 @@ def open_source(
             raise InputError(f"{name} is a table and has no layers. Leave layer unset.")
         if isinstance(found, tuple):
             return frames.frame_table(name, found, decimal, kept)
-        decimal = decimal or ("." if _is_workbook(Path(source)) else None)
+        if _is_workbook(Path(source)) and not any(_DECIMAL_COMMA.search(line) for run in found() for line in run.lines):
+            decimal = "."
         return parse_table(name, found, _uncompressed(Path(source)).stem, decimal, kept)
 
 

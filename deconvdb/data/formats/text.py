@@ -18,7 +18,7 @@ from deconvdb.errors import InputError
 
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
-_RUN_CHARACTERS = 1 << 24
+_RUN_CHARACTERS = 1 << 22
 _OPENING_LINES = (24, 200)
 _OPENING_CHARACTERS = 100_000
 # GEO's metadata, a code fence and Excel's separator hint.
@@ -40,10 +40,11 @@ def read_runs(path: Path) -> Iterator[Run]:
         stream = COMPRESSIONS.get(path.suffix.lower(), io.BufferedReader)(raw)
         with io.TextIOWrapper(stream, encoding=json.detect_encoding(stream.peek(4)[:4])) as text:
             while run := text.read(_RUN_CHARACTERS):
-                rest = text.readline(LINE_LENGTH + 1)
-                check_count(str(path), len(rest), "characters in one line", LINE_LENGTH)
+                # The rest of the last line, and enough more that the widest table shows a header and rows.
+                rest = [text.readline(LINE_LENGTH + 1).removesuffix("\n") for _ in range(4)]
+                check_count(str(path), max(map(len, rest)), "characters in one line", LINE_LENGTH)
                 lines = run.split("\n")
-                lines[-1] += rest.removesuffix("\n")
+                lines[-1:] = [lines[-1] + rest[0], *rest[1:]]
                 if lines := [line for line in lines if line and not line.isspace() and not line.startswith(_NOT_TABLE)]:
                     yield Run(lines, raw.tell() / max(path.stat().st_size, 1))
 

@@ -43,7 +43,7 @@ class PublicSet:
     """Further truths that only a local folder has."""
     purified: bool = False
     part_of: str | None = None
-    """The bulk set whose pure samples (as cells) or mixed samples (as bulk) this is."""
+    """The set whose pure samples or columns (as cells), or whose mixed samples (as bulk), this is."""
 
     @property
     def downloads(self) -> bool:
