@@ -82,6 +82,8 @@ def identifier_columns(labels: Columns) -> Columns:
             return 4
         if is_numbering(cells) and heading not in headings.GENE and heading not in headings.SAMPLE:
             return 4
+        if not heading and all(cell.isdecimal() and len(cell) < 6 for cell in cells):
+            return 3  # What is left of the row numbers of a filtered frame.
         if heading in headings.ANNOTATION:
             return 2 if "description" in heading.lower() else 4
         if heading in headings.GENE or not heading:

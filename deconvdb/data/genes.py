@@ -11,7 +11,7 @@ from deconvdb.data.tables import Aliases, Bulk, shared_genes
 from deconvdb.errors import InputError, listing
 
 # Of the shorter list, this share must match, and this many genes or else half.
-_LEAST_SHARE = 0.1
+_LEAST_SHARE = 0.05
 _LEAST_GENES = 10
 
 

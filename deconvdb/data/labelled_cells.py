@@ -47,7 +47,7 @@ def holds_cells(table: Table, wanted: LabelColumns) -> bool:
     heading = headings.optional_heading(table.labels, wanted.cell_type_column)
     if heading is not None and headings.GENE.first(table.labels) is None:
         return len(set(table.labels[heading])) < len(table.values)
-    return types_in_header(table.columns) is not None
+    return 2 * len(set(types_in_header(table.columns))) <= len(table.columns)
 
 
 def table_cells(table: Table, options: CellOptions) -> Cells:
@@ -88,12 +88,13 @@ def _labelled_columns(table: Table, options: CellOptions) -> tuple[Table, Labels
         and genes_in_header(table) is not False
     ):
         return turned(table), choose_labels(name, table.labels, wanted)
-    if in_header is None:
+    if len(set(in_header)) == len(in_header) and not options.purified:
         raise InputError(
             f"{name} does not say which type each of its cells is ({listing(table.columns, most=3)}). "
             "Set labels to a table of cell names and types, or put the types in the header."
         )
-    table.columns = [f"{cell_type} #{number}" for number, cell_type in enumerate(in_header, 1)]
+    digits = len(str(len(in_header)))
+    table.columns = [f"{cell_type} #{number:0{digits}}" for number, cell_type in enumerate(in_header, 1)]
     table.notes.append("The header was read as the type of each column.")
     return table, choose_labels(name, {wanted.cell_type_column: in_header}, wanted)
 

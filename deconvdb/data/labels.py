@@ -88,11 +88,10 @@ def join_labels(name: str, names: list[str], table_name: str, table: Columns) ->
     return {heading: [cells[row] if row >= 0 else "" for row in at] for heading, cells in table.items()}
 
 
-def types_in_header(header: list[str]) -> list[str] | None:
-    """The types of a header that repeats them, less the suffixes that R and pandas add. None if none repeats."""
+def types_in_header(header: list[str]) -> list[str]:
+    """A header less the suffixes that R, pandas and Polars add to names that repeat."""
     present = set(header)
-    types = [made[1] if (made := _MADE_UNIQUE.fullmatch(each)) and made[1] in present else each for each in header]
-    return types if len(set(types)) < len(types) else None
+    return [made[1] if (made := _MADE_UNIQUE.fullmatch(each)) and made[1] in present else each for each in header]
 
 
 def choose_labels(name: str, columns: Columns, wanted: LabelColumns) -> Labels:

@@ -129,9 +129,7 @@ def _by_type(opened: Table | Matrix, units: str | None, gene_column: str | None,
     across = gene_column is None and genes_in_header(table) is not False
     found = to_expression(turned(table) if across else table, "cell type", units, gene_column, gene_map)
     check_count(table.name, len(found.columns), "cell types", limits.CELL_TYPES)
-    check_distinct(
-        table.name, found.columns, "cell type", "Replicates of a type are read as cells, not as a signature."
-    )
+    check_distinct(table.name, found.columns, "cell type", "Rename them, or set purified if they are replicates.")
     return found
 
 

@@ -36,7 +36,7 @@ SET_A_LOG = "set units to 'log2', 'log2p1' (for log2(x + 1)), 'ln', 'log1p' or '
 _LOG_PEAK = (2, 30)
 _LARGEST_LINEAR = 1e11
 # The 99.9th percentile of the positive values over the 90th: below this for logs, and above it for linear values.
-_LOG_TAIL = 5
+_LOG_TAIL = 6.5
 _SAMPLED = 1_000_000
 
 

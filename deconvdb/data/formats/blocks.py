@@ -84,7 +84,7 @@ class _OnDisk:
         import h5py
 
         try:
-            with h5py.File(self.path, "r", locking=False) as file:
+            with h5py.File(self.path, "r") as file:
                 self._check_unchanged()
                 yield file[self.key]
                 self._check_unchanged()

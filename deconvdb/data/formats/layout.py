@@ -6,6 +6,7 @@ from statistics import median_high
 from deconvdb.data import headings
 from deconvdb.data.formats.numbers import holds_numbers, is_missing, is_number
 from deconvdb.data.formats.table import NoNumbersError, is_numbering
+from deconvdb.data.formats.text import is_comment
 from deconvdb.errors import InputError, listing
 
 Row = list[str]
@@ -26,11 +27,12 @@ class Layout:
 
 def find_layout(name: str, rows: list[Row], sole_sample: str) -> Layout:
     """The layout of a table. One column of numbers without a header is called `sole_sample`."""
-    filled = [row for row in rows if row and not row[0].startswith("#")]
+    filled = [row for row in rows if row and not is_comment(row[0])]
     body = filled[len(filled) // 2 :]
     width = median_high(map(len, body)) if body else 0
     numeric = [at for at in range(min(width, _TELLING_COLUMNS)) if _has_numbers(column(body, at))]
-    numeric = numeric[1:] if len(numeric) > 1 and numeric[0] == 0 else numeric
+    if numeric[:1] == [0] and (len(numeric) > 1 or is_numbering(column(filled[1:], 0))):
+        numeric = numeric[1:]
     start = next((at for at, row in enumerate(rows) if _is_data(row, numeric)), None)
     if start is None:
         shown = listing(cell[:60] for cell in (filled or [[]])[0])
@@ -79,7 +81,7 @@ def _has_numbers(cells: list[str]) -> bool:
 
 def _is_data(row: Row, numeric: list[int]) -> bool:
     cells = _filled(row, numeric)
-    if not cells or row[0].startswith("#") or row[0].endswith(":"):
+    if not cells or is_comment(row[0]) or row[0].endswith(":"):
         return False
     return _has_numbers(cells) and 2 * len(cells) >= len(numeric)
 
@@ -96,7 +98,7 @@ def _heads_labels(row: Row, numeric: list[int]) -> tuple[bool, bool]:
 
 def _aligned(row: Row, width: int, numeric: list[int]) -> Row:
     """The row, moved right if it is a header that R wrote without a cell above the row names."""
-    short = len(row) == width - 1 > 0 and row[0] and not row[0].startswith("#")
+    short = len(row) == width - 1 > 0 and row[0] and not is_comment(row[0])
     return ["", *row] if short and not (1 in numeric and row[0] in headings.GENE) else row
 
 

@@ -46,7 +46,7 @@ class _OnDemand:
 def read_hdf5(path: Path, layer: str | None) -> Matrix:
     import h5py
 
-    with h5py.File(path, "r", locking=False) as file:
+    with h5py.File(path, "r") as file:
         if "obs" in file and "var" in file:
             return _read_h5ad(path, file, layer)
         genomes = [key for key, group in file.items() if isinstance(group, h5py.Group) and "barcodes" in group]
@@ -65,7 +65,8 @@ def _choose_layer(name: str, layers: list[str], layer: str | None) -> str:
 
 def _annotations(frame: Any) -> Columns:
     """The index of `obs` or `var`, then its columns but those of measurements."""
-    named = frame.select_dtypes(exclude=["floating", "complex"]).set_axis(frame.index.astype(str).rename(None))
+    measured = [heading for heading, cells in frame.select_dtypes("floating").items() if (cells % 1 > 0).any()]
+    named = frame.drop(columns=measured).set_axis(frame.index.astype(str).rename(None))
     return text_columns(from_pandas(named))
 
 

@@ -22,7 +22,7 @@ _RUN_CHARACTERS = 1 << 22
 _OPENING_LINES = (24, 200)
 _OPENING_CHARACTERS = 100_000
 # GEO's metadata, a code fence and Excel's separator hint.
-_NOT_TABLE = ("!", '"!', "```", "sep=")
+_NOT_TABLE = ("!Series_", "!Sample_", "!series_", "```", "sep=")
 _QUOTED = re.compile(r'"[^"]*"')
 
 
@@ -49,9 +49,14 @@ def read_runs(path: Path) -> Iterator[Run]:
                     yield Run(lines, raw.tell() / max(path.stat().st_size, 1))
 
 
+def is_comment(line: str) -> bool:
+    """Whether a line above the data is a remark, which the row of a sample named #1 is not."""
+    return line.startswith("#") and not line[1:2].isdecimal()
+
+
 def opening(lines: list[str]) -> list[str]:
     """Enough of the first lines to show the layout, counted from the end of any comments."""
-    comments = next((at for at, line in enumerate(lines) if not line.startswith("#")), 0)
+    comments = next((at for at, line in enumerate(lines) if not is_comment(line)), 0)
     fewest, most = _OPENING_LINES
     length = max(map(len, lines[comments : comments + fewest]))
     return lines[: comments + min(max(_OPENING_CHARACTERS // length, fewest), most)]
@@ -59,7 +64,7 @@ def opening(lines: list[str]) -> list[str]:
 
 def find_separator(lines: list[str]) -> str:
     """The separator that cuts most lines into the same number of cells; failing all others, the space."""
-    bare = [_QUOTED.sub("", line) for line in lines if not line.startswith("#")] or [""]
+    bare = [_QUOTED.sub("", line) for line in lines if not is_comment(line)] or [""]
 
     def regularity(separator: str) -> int:
         counts = [line.count(separator) for line in bare]
