@@ -8,6 +8,7 @@ import deconvdb
 from tests.inputs import ROOT, real
 
 EXPERIMENTS = ROOT / "experiments"
+STUDIES = sorted(path for pattern in ("xu_*", "alonso_*", "stress.json") for path in EXPERIMENTS.glob(pattern))
 
 FIGURES = {
     "alonso_pbmc": {
@@ -47,3 +48,15 @@ def test_published_figures_are_met_within_a_hundredth(name, real_data, tmp_path)
         published, ours = found[key]
         assert round(published, 2) == figure
         assert ours == pytest.approx(figure, abs=0.01)
+
+
+@pytest.mark.parametrize("path", STUDIES, ids=lambda path: path.stem)
+def test_a_study_fits_its_data_and_every_published_figure_has_its_run(path, real_data, cli):
+    ran = cli("validate", str(path))
+    assert ran.status == 0, ran.err
+    for scenario in (spec := json.loads(path.read_text()))["scenarios"]:
+        methods = [m if isinstance(m, str) else m["method"] for m in scenario.get("methods", spec["methods"])]
+        for figure in scenario.get("published", ()):
+            assert figure["method"].partition("(")[0] in methods
+            for axis, value in figure.get("when", {}).items():
+                assert value in scenario["simulate"][axis]["grid"]

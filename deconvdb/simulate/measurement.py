@@ -5,16 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from deconvdb.arrays import Floats, Index
 from deconvdb.data.tables import Bulk, per_million
 from deconvdb.errors import UnsuitableError
 from deconvdb.simulate.settings import Simulation
-
-
-def shares_of(values: Floats | Index) -> Floats:
-    """Columns scaled to sum to 1, so that a lone entry is exactly 1. An all-zero column stays zero."""
-    totals = values.sum(axis=0)
-    return values / np.where(totals > 0, totals, 1)
+from deconvdb.solvers.variance_weighted import shares_of
 
 
 def shift_platform(bulk: Bulk, simulation: Simulation, rng: np.random.Generator) -> Bulk:

@@ -9,11 +9,12 @@ from deconvdb.data.cells import Cells
 from deconvdb.data.tables import Bulk, Mixtures, Proportions
 from deconvdb.simulate.alterations import ALTERATIONS
 from deconvdb.simulate.draws import design_mixtures, draw_cells
-from deconvdb.simulate.measurement import MEASUREMENTS, shares_of
+from deconvdb.simulate.measurement import MEASUREMENTS
 from deconvdb.simulate.recipe import Recipe
 from deconvdb.simulate.settings import Simulation
 from deconvdb.simulate.streams import stream
 from deconvdb.simulate.unknown import unknown_content
+from deconvdb.solvers.variance_weighted import shares_of
 
 UNKNOWN = "unknown"
 
@@ -38,7 +39,7 @@ def simulate(mixed: Cells, simulation: Simulation, seed: int) -> Mixtures:
     bulk = Bulk(mixed.genes, design.samples, values, mixed.units, design.notes)
     return Mixtures(
         _apply(MEASUREMENTS, bulk, simulation, seed),
-        Proportions(types, design.samples, shares_of(counts)),
+        Proportions(types, design.samples, counts / counts.sum(axis=0)),
         Proportions(types, design.samples, shares_of(rna)),
     )
 

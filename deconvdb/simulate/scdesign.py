@@ -12,21 +12,24 @@ from deconvdb.simulate.recipe import Recipe
 from deconvdb.simulate.scdesign_fit import OFFSET, ZERO, Model, fit
 from deconvdb.simulate.settings import Simulation
 
-MOST_CELLS = 500
-"""A larger pool is modelled on this many of its cells, and replaced by as many, which bounds the memory."""
-
+# A type is modelled on at most this many of its cells, and replaced by as many, which bounds the memory.
+# Its pools share that number, but each may have the second.
+_CELLS_PER_TYPE = 500
+_CELLS_PER_POOL = 50
 _BIN_EDGES = 15
 
 
 def replace_cells(recipe: Recipe, simulation: Simulation, rng: np.random.Generator) -> Recipe:
     """Fit each pool of cells, and put a simulated cell in the place of each real one."""
-    cells, pools = recipe.cells, recipe.design.pools
-
-    def some(members: Index) -> Index:
-        return np.sort(rng.permutation(members)[:MOST_CELLS])
+    pools = recipe.design.pools
+    most = max(_CELLS_PER_POOL, _CELLS_PER_TYPE * len(recipe.design.types) // len(pools))
+    sampled = [np.sort(rng.permutation(pool.cells)[:most]) for pool in pools]
+    kept, rows = np.unique(np.concatenate(sampled), return_index=True)
+    cells, totals = recipe.cells.take(kept), recipe.totals[kept]
+    real = cells.matrix()
 
     def model_of(members: Index) -> Model:
-        model = fit(cells.take(some(members[recipe.totals[members] > 0])).matrix())
+        model = fit(real[members[totals[members] > 0]])
         return model if simulation.scdesign_low_counts else without_low_counts(model)
 
     # All pools of a type share its new genes, or each donor's cells would become a type of their own.
@@ -34,23 +37,21 @@ def replace_cells(recipe: Recipe, simulation: Simulation, rng: np.random.Generat
     def new_type(kind: int) -> Model:
         return with_new_genes(model_of(np.flatnonzero(cells.type_index == kind)), rng)
 
-    stand_in = np.arange(len(cells))
-    sampled, blocks = [], []
-    for pool in pools:
-        own = some(pool.cells)
+    stand_in = np.zeros(len(recipe.cells), dtype=np.intp)
+    blocks, new_pools = [], []
+    for pool, chosen in zip(pools, sampled, strict=True):
+        own = np.searchsorted(kept, chosen)
         stand_in[pool.cells] = np.resize(own, len(pool.cells))
         counts = sparse.csr_array((len(own), len(cells.genes)))
-        if reads := round(recipe.totals[own].sum()):
+        if reads := round(totals[own].sum()):
             model = new_type(cells.type_index[own[0]]) if simulation.scdesign_redraw else model_of(own)
             counts = draw(model, len(own), reads, rng)
-        sampled.append(own)
-        blocks += [counts[rows] for rows in row_blocks(counts.indptr)]
-    kept, rows = np.unique(np.concatenate(sampled), return_index=True)
-    simulated = replace(cells.take(kept), blocks=blocks, rows=rows, columns=np.arange(len(cells.genes)))
-    place, old = np.searchsorted(kept, stand_in), recipe.drawn.tocoo()
-    drawn = sparse.csr_array((old.data, (old.row, place[old.col])), shape=(old.shape[0], len(kept)))
-    design = replace(recipe.design, pools=[replace(pool, cells=np.unique(place[pool.cells])) for pool in pools])
-    return Recipe.of(design, simulated, drawn)
+        blocks += [counts[part] for part in row_blocks(counts.indptr)]
+        new_pools.append(replace(pool, cells=own))
+    simulated = replace(cells, blocks=blocks, rows=rows, columns=np.arange(len(cells.genes)))
+    old = recipe.drawn.tocoo()
+    drawn = sparse.csr_array((old.data, (old.row, stand_in[old.col])), shape=(old.shape[0], len(kept)))
+    return Recipe.of(replace(recipe.design, pools=new_pools), simulated, drawn)
 
 
 def without_low_counts(model: Model) -> Model:

@@ -97,9 +97,9 @@ def test_a_gene_seen_in_one_cell_survives_only_with_low_counts():
     assert not lost[:, 0].any()
 
 
-@pytest.mark.parametrize("most_cells", [500, 30])
+@pytest.mark.parametrize("most_cells", [500, 50])
 def test_simulated_types_keep_their_genes_and_their_rna_content(most_cells, monkeypatch):
-    monkeypatch.setattr(scdesign, "MOST_CELLS", most_cells)
+    monkeypatch.setattr(scdesign, "_CELLS_PER_TYPE", most_cells)
     settings = {"mixing": "ideal", "pure": True, "samples": 4, "cells_per_sample": 5000}
     plain = mix(tissue(), **settings).bulk.values
     kept, redrawn = (
@@ -117,4 +117,6 @@ def test_the_donors_of_a_type_share_its_redrawn_genes():
     settings = {"mixing": "ideal", "pure": True, "samples": 8, "one_donor": True}
     bulk = mix(tissue(), scdesign=True, scdesign_redraw=True, **settings).bulk
     assert bulk.samples[0].split("_")[-1] != bulk.samples[4].split("_")[-1]
-    assert np.diag(np.corrcoef(bulk.values.T), 4).min() > 0.8
+    likeness = np.corrcoef(np.log1p(bulk.values.T))
+    same_type, other_type = np.diag(likeness, 4), np.diag(likeness, 1)
+    assert same_type.min() > 0.5 > other_type.max()
