@@ -15,7 +15,9 @@ WITH figures AS (
             CASE WHEN output = 'score' THEN 'scores' END
         ), ''), 'shares') AS kind,
         scores.basis,
-        CASE WHEN output = 'score' THEN 1 - scored * (1 + mean_type_r) / 2 ELSE ranked_rmsd END AS loss,
+        CASE
+            WHEN output = 'score' THEN 1 - scored * (1 + mean_type_r) / 2 WHEN ranked_rmsd > 1 THEN 1 ELSE ranked_rmsd
+        END AS loss,
         ranked_rmsd AS rmsd, rna_rmsd, mad,
         coalesce(pearson, CASE WHEN mean_type_r IS NOT NULL THEN 0 END) AS pooled_r, mean_type_r AS type_r,
         CASE WHEN output != 'score' THEN null_rmsd END AS null_rmsd,

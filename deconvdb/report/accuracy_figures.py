@@ -12,20 +12,20 @@ from matplotlib.lines import Line2D
 from deconvdb.arrays import Floats
 from deconvdb.report import drawing
 from deconvdb.report.drawing import INK, Plot
-from deconvdb.report.evidence import VARIATIONS, Experiment, in_order, matrix, place
+from deconvdb.report.evidence import MOST_LABELS, MOST_TYPES, VARIATIONS, Experiment, in_order, matrix, place
 
 _BAR, _BEST = "#A9B4BF", "#34495E"
 _METRICS = {"rmsd": "RMSD", "mad": "Mean absolute error", "type_r": "Mean per-type r", "pooled_r": "Pooled r"}
 _NULLS = {"rmsd": "null_rmsd", "pooled_r": "null_r"}
 _SHADES = dict(zip(VARIATIONS, ("#C5CDD5", "#7C8B9A", "#26343F"), strict=True))
-_MOST_VARIANT_ROWS = 36
+_MOST_VARIANT_ROWS, _MOST_SCENARIO_ROWS = 36, 100
 
 
 def metric_bars(experiment: Experiment) -> Plot | None:
     standings = experiment.standings.filter(pl.col("rank").is_not_null())
     if standings.is_empty():
         return None
-    groups = standings.partition_by("kind")
+    groups = [group.head(MOST_LABELS) for group in standings.partition_by("kind")]
     names = [name for group in groups for name in (group["kind"][0], *group["label"])]
     figure, axes = _bar_panels(names, 0.21)
     start = 1
@@ -100,7 +100,7 @@ def scenario_map(experiment: Experiment) -> Plot | None:
         .agg(pl.col("rmsd", "null_rmsd").mean(), pl.col("scored").sum(), variants=pl.len())
         .with_columns(pl.col("scored") / pl.col("variants").max().over("name"))
     )
-    rows, labels = in_order(names), experiment.among(table["label"])
+    rows, labels = in_order(names)[:_MOST_SCENARIO_ROWS], experiment.among(table["label"])
     rmsd, null, scored = (
         matrix(means, each, ("name", rows), ("label", labels)) for each in ("rmsd", "null_rmsd", "scored")
     )
@@ -142,11 +142,25 @@ def _cell_type_map(
     types = list(
         dict.fromkeys(name for each in scenarios.partition_by("scenario") for name in in_order(each["cell_type"]))
     )
-    labels = experiment.among(means["label"])
+    types, labels = types[:MOST_TYPES], experiment.among(means["label"])
     values = matrix(means, "value", ("cell_type", types), ("label", labels))
     figure = _named_map(values, types, labels, scale, drawing.printed(values, decimals))
     drawing.colour_bar(figure, scale, name)
     return Plot(f"cell-type-{name.split()[0].lower()}", f"{name} by cell type", caption, figure)
+
+
+def composition_map(experiment: Experiment, scenario: str, variant: str) -> Plot | None:
+    table = experiment.tables["composition"].filter(pl.col("output") != "score", scenario=scenario, variant=variant)
+    table = table.drop_nulls("mean")
+    if table["label"].n_unique() < 2:
+        return None
+    types, labels = in_order(table["cell_type"])[:MOST_TYPES], experiment.among(table["label"])
+    values = matrix(table, "mean", ("cell_type", types), ("label", labels))
+    scale = ScalarMappable(Normalize(0, float(np.nanmax(values, initial=1e-3))), "Blues")
+    figure = _named_map(values, types, labels, scale, drawing.printed(values, 3))
+    drawing.colour_bar(figure, scale, "Mean share")
+    caption = "Each type's mean share of the samples. The composition table says which are cell shares and which RNA."
+    return Plot("composition", "Composition by method", caption, figure)
 
 
 def agreement_map(experiment: Experiment) -> Plot | None:

@@ -15,6 +15,8 @@ from deconvdb.arrays import Floats
 T = TypeVar("T")
 
 VARIATIONS = ("small", "medium", "large")
+MOST_LABELS, MOST_TYPES = 40, 60
+"""How many methods and cell types a figure names. The tables have them all."""
 TRUTHS = {"cell": "cell shares", "rna": "RNA shares", "mixed": "cell shares, or RNA shares where there are none"}
 
 
@@ -116,11 +118,12 @@ class Experiment:
     @cached_property
     def labels(self) -> list[str]:
         """Every label with a result, in the leaderboard's order."""
-        return list(dict.fromkeys([*self.standings["label"], *in_order(self.runs.filter(status="ok")["label"])]))
+        others = self.runs.filter(status="ok").sort("reference_free", "label")["label"]
+        return list(dict.fromkeys([*self.standings["label"], *others]))
 
     def among(self, labels: Iterable[str]) -> list[str]:
-        """These labels in the leaderboard's order."""
-        return sorted(set(labels), key=self.labels.index)
+        """As many of these labels as a figure has room for, in the leaderboard's order."""
+        return sorted(set(labels), key=self.labels.index)[:MOST_LABELS]
 
     def foremost(self, labels: Iterable[str]) -> list[str]:
         """These labels in the order in which a figure with room for a few takes them."""

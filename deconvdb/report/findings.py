@@ -13,6 +13,7 @@ _NOTHING = 1e-9
 """The null's error where the composition never varies, so that it is no yardstick."""
 _FEW_REPLICATES = 5
 _CLOSE = 0.01
+_LONGEST_REASON = 160
 _CAVEATS = {
     "calibrated": "It learned from known proportions of other samples.",
     "truth-matched": "Its components were named by matching them to the truth, which flatters it in every figure.",
@@ -245,4 +246,6 @@ def _missing(experiment: Experiment) -> Iterator[str]:
     for (problem,), rows in experiment.tables["failures"].group_by("problem", maintain_order=True):
         # A run that left samples out for two reasons has two rows, so those runs cannot be counted from them.
         runs = "some runs" if problem == "samples left out" else count(int(rows["runs"].sum()), "run")
-        yield f"{problem.capitalize()}: {runs} of {names(rows['label'])}."
+        reasons = rows["reason"].drop_nulls().unique()
+        reason = f" ({reasons[0].rstrip('.')})" if len(reasons) == 1 and len(reasons[0]) <= _LONGEST_REASON else ""
+        yield f"{problem.capitalize()}: {runs} of {names(rows['label'])}{reason}."

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from deconvdb.report import accuracy_figures, sample_figures, stress_figures
 from deconvdb.report.colours import Colours
 from deconvdb.report.drawing import Plot, encode, styled
-from deconvdb.report.evidence import Detail, Experiment
+from deconvdb.report.evidence import MOST_TYPES, Detail, Experiment
 from deconvdb.report.folder import slug
 from deconvdb.report.signature_figures import signature_maps
 
@@ -46,7 +46,9 @@ def _overview(experiment: Experiment) -> Iterator[Plot | None]:
 def _samples(experiment: Experiment, detail: Detail, colours: Colours) -> Iterator[Plot | None]:
     yield sample_figures.estimated_against_true(detail, colours)
     yield accuracy_figures.variation_bars(experiment, detail.scenario)
+    yield accuracy_figures.composition_map(experiment, detail.scenario, detail.variant)
     yield sample_figures.bar_mixtures(detail, colours)
-    yield sample_figures.cell_signatures(detail, colours)
-    yield sample_figures.corrplot(detail)
-    yield from signature_maps(detail, colours)
+    if len(detail.all_types) <= MOST_TYPES:
+        yield sample_figures.cell_signatures(detail, colours)
+        yield sample_figures.corrplot(detail)
+        yield from signature_maps(detail, colours)

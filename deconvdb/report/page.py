@@ -9,7 +9,7 @@ import polars as pl
 
 from deconvdb import __version__
 from deconvdb.catalog.queries import canned
-from deconvdb.report.evidence import Detail, Experiment
+from deconvdb.report.evidence import MOST_LABELS, MOST_TYPES, Detail, Experiment
 from deconvdb.report.findings import Finding, count, find, names
 from deconvdb.report.formats import display, numeric_columns
 from deconvdb.report.gallery import Image
@@ -69,4 +69,6 @@ def render_page(experiments: Sequence[Experiment], sections: Sequence[Section]) 
     )
     environment.filters.update(excerpt=_excerpt, embedded=_embedded, counted=count, names=names)
     chapters = [_chapter(each, sections) for each in experiments]
-    return environment.get_template("page.html.jinja").render(chapters=chapters, queries=canned(), version=__version__)
+    return environment.get_template("page.html.jinja").render(
+        chapters=chapters, queries=canned(), version=__version__, most_labels=MOST_LABELS, most_types=MOST_TYPES
+    )

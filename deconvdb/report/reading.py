@@ -36,6 +36,7 @@ def read_experiments(connection: DuckDBPyConnection, tables: Mapping[str, pl.Dat
     bootstrap = tables["ranking"].select(*keys, "metric", "value", "lower", "upper", "best_in", "replicates")
     standings = (
         tables["leaderboard"]
+        .drop_nulls("scored")
         .select(keys)
         .join(connection.sql("FROM standings").pl(), keys, maintain_order="left")
         .join(bootstrap, keys, "left", maintain_order="left")
@@ -57,6 +58,7 @@ def read_detail(connection: DuckDBPyConnection, experiment: Experiment, scenario
     middle = variants[len(variants) // 2]
     first_replicate = pl.col("replicate") == pl.col("replicate").min().over("variant")
     runs = runs.filter(pl.col("variant").is_in(variants), first_replicate)
+    runs = runs.filter(pl.col("label").is_in(experiment.among(runs["label"])))
 
     def rows_of(table: str, columns: str) -> pl.DataFrame:
         ids = runs["run_id"].unique().to_list()
@@ -92,6 +94,6 @@ def _runs(runs: pl.DataFrame, estimates: pl.DataFrame, cell_types: list[str]) ->
         row |= {
             each: matrix(own, each, ("cell_type", cell_types), ("sample", samples)) for each in ("estimate", "truth")
         }
-        row["samples"] = samples
+        row |= {"samples": samples, "basis": row["basis"] if own["truth"].count() else None}
         loaded.append(Run(**{field.name: row[field.name] for field in fields(Run)}))
     return loaded

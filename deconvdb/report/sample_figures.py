@@ -12,7 +12,7 @@ from deconvdb.arrays import Floats, Index
 from deconvdb.report import drawing
 from deconvdb.report.colours import Colours
 from deconvdb.report.drawing import GREY, INK, PALE, Plot
-from deconvdb.report.evidence import Detail, Run
+from deconvdb.report.evidence import TRUTHS, Detail, Run
 from deconvdb.report.formats import display
 from deconvdb.report.shares import stacked_bars
 from deconvdb.scoring.metrics import Pairs, pearson, rmsd
@@ -169,7 +169,9 @@ def bar_mixtures(detail: Detail, colours: Colours) -> Plot | None:
     runs = detail.featured(4, shares_only=True) or detail.featured(4)
     if not runs:
         return None
-    layers = [(run.label, run.estimate) for run in runs]
+    layers = [
+        (run.label if run.basis else f"{run.label}: {TRUTHS.get(run.output, 'scores')}", run.estimate) for run in runs
+    ]
     if scored := next((run for run in runs if run.basis), None):
         layers.insert(0, (f"True {scored.truth_name}", scored.truth))
     types = _present(values for _, values in layers)

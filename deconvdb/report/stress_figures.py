@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from deconvdb.report import drawing
 from deconvdb.report.drawing import Plot
-from deconvdb.report.evidence import Experiment, in_order, matrix, place
+from deconvdb.report.evidence import MOST_TYPES, Experiment, in_order, matrix, place
 from deconvdb.report.formats import display, is_number
 
 _BASELINE = "baseline"
@@ -107,8 +107,8 @@ def spillover_map(experiment: Experiment) -> Plot | None:
     table = max(table.partition_by("scenario", "variant"), key=lambda rows: rows["pure_type"].n_unique())
     labels = experiment.foremost(table["label"])[:_MOST_MATRICES]
     table = table.filter(pl.col("label").is_in(labels))
-    pure = in_order(table["pure_type"])
-    estimated = list(dict.fromkeys([*pure, *table["estimated_type"].sort()]))
+    pure = in_order(table["pure_type"])[:MOST_TYPES]
+    estimated = list(dict.fromkeys([*pure, *table["estimated_type"].sort()]))[:MOST_TYPES]
     figure, axes = drawing.matrices(labels, pure, estimated, ("Pure sample of", "Estimated as"))
     scale = ScalarMappable(PowerNorm(0.5, 0, 1), "Blues")
     for panel, label in zip(axes, labels, strict=True):

@@ -52,4 +52,4 @@ def test_weak_spots_caveats_and_gaps(catalog):
     assert "no interval" in points["How sure"]
     assert "flatters" in points["Ranked apart"]
     assert "6 of its 7 runs" in points["What is missing"]
-    assert "Failed: 1 run of free." in points["What is missing"]
+    assert "Failed: 1 run of free (broke)." in points["What is missing"]

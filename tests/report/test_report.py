@@ -115,7 +115,7 @@ def test_without_a_truth(catalog, tmp_path):
     catalog.shares(catalog.run("b"), {"B": [0.1, 0.3, 0.2, 0.5], "T": [0.9, 0.7, 0.8, 0.5]})
     page = write_report(catalog.save(), tmp_path / "out")
     assert "the methods are not ranked" in page.read_text(encoding="utf-8")
-    assert figure_names(page.parent) == {"agreement", "bar-mixture"}
+    assert figure_names(page.parent) == {"agreement", "composition", "bar-mixture"}
     assert {path.stem for path in page.parent.glob("tables/*")} == {"agreement", "composition", "run_time"}
 
 
