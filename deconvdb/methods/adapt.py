@@ -22,7 +22,7 @@ from deconvdb.solvers.log_fit import robust_sd
 # The fit holds several arrays of genes x types x types. With many types, it takes fewer markers to stay below this.
 _MOST_ENTRIES = 20_000_000
 _FEWEST_MARKERS = 5
-_SAMPLE_STEPS = 30
+_SAMPLE_STEPS = 50
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Params:
     factors: int = param(
         5, "Patterns, such as donors, in which samples may differ besides composition.", minimum=0, maximum=20
     )
-    max_iterations: int = param(50, "Most steps of the joint fit of profiles and proportions.", minimum=1, maximum=1000)
+    max_iterations: int = param(60, "Most steps of the joint fit of profiles and proportions.", minimum=1, maximum=1000)
 
 
 def estimate(bulk: Bulk, reference: Reference, params: Params, context: Context) -> Estimate:
@@ -47,14 +47,20 @@ def estimate(bulk: Bulk, reference: Reference, params: Params, context: Context)
     adapted = adapt_profiles(
         first.model, variance, first.shift, first.observed, first.weights, params.factors, params.max_iterations
     )
-    factors = type_factors(bulk, reference, first, adapted.weights)
+    factors = type_factors(bulk, reference, first, adapted.weights[:types])
 
     def solve(values: Floats) -> Solved:
         empty = ~values.any(axis=0)
         observed = rescaled(np.where(empty, first.typical, values), first.typical)
         weights, settled = adapted.model.fit(observed, adapted.weights.mean(axis=1), _SAMPLE_STEPS)
         misfit = robust_sd(adapted.model.residuals(observed, weights), axis=0) / np.log(2)
-        return {"weights": weights * ~empty, "converged": settled & adapted.converged, "misfit": misfit}
+        signal = weights * adapted.model.profiles.sum(axis=0)[:, None]
+        return {
+            "weights": weights[:types] * ~empty,
+            "converged": settled & adapted.converged,
+            "misfit": misfit,
+            "background": signal[types:].sum(axis=0) / signal.sum(axis=0),
+        }
 
     solved = context.map_samples(solve, bulk.values[first.in_bulk])
     weights = solved.pop("weights") * factors[:, None]

@@ -14,7 +14,7 @@ from deconvdb.signatures.reliability import reliability, stable_genes
 
 # Standard deviations in logs, as multiples of the shift between bulk and reference: of the error in the scale
 # that markers give a type, and of the change in a type's RNA content.
-_MARKER_SCALE_SD = 0.3
+_MARKER_SCALE_SD = 0.45
 _CONTENT_SD = 0.35
 # No difference between samples' sizes that is smaller than this, in logs, is taken as evidence.
 _SIZE_RESOLUTION = 0.02

@@ -5,13 +5,14 @@ For gene g in sample s, with `c` a small offset,
     log(y_gs + c_g) = log(sum_k x_gk exp(d_gk) w_ks + c_g) + l_g . f_s + noise.
 
 The move `d_g` of a gene's profile is a platform effect that all types share plus an effect for each type.
+One further profile, which starts flat, takes up content that the reference lacks.
 The factors `f` stand for what samples differ in besides composition, such as their donors. Each Gauss-Newton
 step eliminates the unknowns of every gene, (d_g, l_g), and solves the Schur complement for `w` by conjugate
 gradients, so its cost is linear in both genes and samples.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
@@ -37,21 +38,26 @@ _LONE_SAMPLE_NOISE_SD = 0.2
 _POOLED_SAMPLES = 4
 # The model is never exact, so a cohort counts for no more than this many samples against the prior.
 _MOST_EVIDENCE = 50
-_BARRIER = 0.8
+_BARRIER = 0.7
+
+# Fewer samples cannot tell a background from the types.
+_BACKGROUND_SAMPLES = 8
+_BACKGROUND_SD = 1.0
+_BACKGROUND_START = 0.02
 
 _CG_STEPS = 12
 _CG_TOLERANCE = 0.03
-_LARGEST_STEP = 0.3
+_LARGEST_STEP = 0.1
 _LEAST_KEPT = 0.2
-_TOLERANCE = 0.005
+_TOLERANCE = 0.008
 
 
 @dataclass(frozen=True, eq=False)
 class Adapted:
     model: LogModel
-    """The corrected profiles, with each gene's noise."""
+    """The corrected profiles, then the background's if there is one, with each gene's noise."""
     weights: Floats
-    """Types x samples."""
+    """One row for each of the model's profiles, one column a sample."""
     iterations: int
     converged: bool
 
@@ -93,30 +99,34 @@ def adapt_profiles(
     `variance`, genes x types, is what the reference itself leaves uncertain in each log profile, and `shift`
     is the standard deviation of the genes' mean residuals.
     """
+    if observed.shape[1] >= _BACKGROUND_SAMPLES:
+        flat = np.ones((len(observed), 1))
+        start = replace(start, profiles=np.hstack([start.profiles, flat]))
+        variance = np.hstack([variance, flat * _BACKGROUND_SD**2])
+        weights = np.vstack([weights, _BACKGROUND_START * weights.sum(axis=0)])
     prior = _Prior(start.profiles, variance, shift)
     moves = np.zeros_like(start.profiles) + 0.8 * start.residuals(observed, weights).mean(axis=1, keepdims=True)
-    iteration, settled = 0, False
+    iteration, settled, pace, last = 0, False, 1.0, np.zeros_like(weights)
     while iteration < steps and not settled:
         model = LogModel(start.profiles * np.exp(moves), start.offset)
         residuals = model.residuals(observed, weights)
         centred = residuals - residuals.mean(axis=1, keepdims=True)
         noise = _gene_noise(centred)
-        damping = max(1, observed.shape[1] / _MOST_EVIDENCE)
         # The first residuals are mostly the reference's error, which must not be taken for factors.
         scores = _factor_scores(centred / np.sqrt(noise), factors if iteration else 0)
+        damping = _damping(model.fitted(weights), noise, scores)
         precision = student_weights(centred**2 * bool(iteration), noise, _NOISE_DEGREES) / damping
         system = _System(model, weights, scores, precision, prior.reweighted(moves), 1 / (noise * damping))
         updated, step, loadings = system.solve(residuals, moves)
-        settled = bool(iteration and _share_moved(weights, updated) < _TOLERANCE)
-        weights, moves, iteration = updated, moves + step.clip(-1, 1), iteration + 1
+        change = updated / updated.sum(axis=0) - weights / weights.sum(axis=0)
+        settled = bool(iteration and np.abs(change).sum(axis=0).mean() / 2 < _TOLERANCE)
+        # Where residuals are large, full steps swing back and forth.
+        pace = pace / 2 if np.vdot(change, last) < 0 else min(1, 1.2 * pace)
+        weights, moves = weights + pace * (updated - weights), moves + pace * step.clip(-1, 1)
+        iteration, last = iteration + 1, change
     loadings = loadings * np.sqrt((scores**2).mean(axis=1))
     model = LogModel(start.profiles * np.exp(moves), start.offset, noise, _NOISE_DEGREES, loadings)
     return Adapted(model, weights, iteration, settled)
-
-
-def _share_moved(before: Floats, after: Floats) -> float:
-    """The share of the average sample that passed from one type to another."""
-    return float(np.abs(after / after.sum(axis=0) - before / before.sum(axis=0)).sum(axis=0).mean() / 2)
 
 
 def _gene_noise(centred: Floats) -> Floats:
@@ -136,6 +146,13 @@ def _factor_scores(standardised: Floats, count: int) -> Floats:
     return (patterns * np.sqrt(excess)).T[::-1][: min(count, len(excess) // 2)]
 
 
+def _damping(fitted: Floats, noise: Floats, scores: Floats) -> float:
+    """By how much the cohort's evidence is divided: more, the more its samples differ in anything but composition."""
+    samples = fitted.shape[1]
+    composition = (np.log(fitted).var(axis=1, keepdims=True) / noise).mean() + 0.1
+    return max(1, samples / _MOST_EVIDENCE) * float(1 + (scores**2).sum() / samples / composition)
+
+
 class _System:
     """The normal equations of one step. A gene's unknowns are its moves, followed by its factor loadings."""
 
@@ -143,7 +160,7 @@ class _System:
         self, model: LogModel, weights: Floats, scores: Floats, precision: Floats, prior: Floats, ridge: Floats
     ) -> None:
         self.profiles, self.weights, self.scores, self.prior = model.profiles, weights, scores, prior
-        self.slope = 1 / (self.profiles @ weights + model.offset)
+        self.slope = 1 / model.fitted(weights)
         self.precision = precision
         genes, types = self.profiles.shape
         once, twice = precision * self.slope, precision * self.slope**2

@@ -39,9 +39,13 @@ class LogModel:
     loadings: Floats | None = None
     """Genes x factors."""
 
+    def fitted(self, weights: Floats) -> Floats:
+        """Genes x samples, with the offset, for types x samples `weights`."""
+        return self.profiles @ weights + self.offset
+
     def residuals(self, observed: Floats, weights: Floats) -> Floats:
-        """Genes x samples, for types x samples `weights`. They include what the factors explain."""
-        return np.log((observed + self.offset) / (self.profiles @ weights + self.offset))
+        """Genes x samples. They include what the factors explain."""
+        return np.log((observed + self.offset) / self.fitted(weights))
 
     def fit(self, observed: Floats, start: Floats, steps: int) -> tuple[Floats, Mask]:
         """Gauss-Newton steps from the positive column `start`: types x samples, and which samples settled."""
@@ -69,7 +73,7 @@ class LogModel:
     def _step(self, observed: Floats, weights: Floats, scores: Floats) -> tuple[Floats, Floats]:
         """The next weights and factor scores. The scores may take any sign, so they are eliminated first."""
         profile_grams, loading_grams, crossed = self._products
-        fitted = self.profiles @ weights + self.offset
+        fitted = self.fitted(weights)
         residuals = np.log((observed + self.offset) / fitted)
         precision = student_weights((residuals - self._loadings @ scores) ** 2, self.variance, self.degrees)
         scaled = precision / fitted
