@@ -17,10 +17,13 @@ _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+@-]|[\t\r])")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 # An underscore inside a word is not emphasis, so column names stay readable.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi"
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     # After a row's end, [ and * would be read as its arguments; the others would join into ligatures.
     | {character: "{" + character + "}" for character in "[*-"}
+    # Names of cell types have Greek letters, which pdfLaTeX knows only as mathematics.
+    | {chr(0x3B1 + at): rf"\ensuremath{{\{name}}}" for at, name in enumerate(_GREEK.split())}
     | {
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",

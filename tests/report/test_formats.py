@@ -57,6 +57,7 @@ def test_latex():
     assert lines[1] == r"\begin{tabular}{lr}"
     assert lines[3] == r"cell\_type & r \\"
     assert lines[5] == r"{[}a] 5\% \& \$\textbackslash{}x & -0.500 \\"
+    assert r"\ensuremath{\beta} cells" in render(["\N{GREEK SMALL LETTER BETA} cells"], [], "latex")
 
 
 def test_display():
