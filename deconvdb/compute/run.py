@@ -148,7 +148,7 @@ def _check_fit(
         genes = bulk.genes if estimate.genes is None else estimate.genes.genes
         check = FitCheck.of(bulk, implied_profiles(bulk, estimate), genes)
     else:
-        whole = reference.kind == "signature" and reference.marker_choice is None
+        whole = reference.is_whole_table
         check = problem.shared.get(
             "fit",
             lambda: FitCheck.of(bulk, reference.profiles, bulk.genes if whole else reference.markers(bulk.genes).genes),

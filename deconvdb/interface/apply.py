@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from deconvdb.arrays import Index, Mask
+from deconvdb.arrays import Floats, Index, Mask
 from deconvdb.data.tables import Bulk, shared_genes
 from deconvdb.errors import MethodError, UnsuitableError
 from deconvdb.interface.context import Context
@@ -42,7 +42,8 @@ def apply_method(method: Method, bulk: Bulk, reference: Reference | None, params
     if reason := unmet_reference(method.needs, reference.kind if reference else None):
         raise UnsuitableError(reason)
     reference = reference if method.needs.reference in _SERVES else None
-    usable = _has_signal(bulk, reference)
+    rows = shared_genes(bulk.genes, reference.genes)[0] if reference else np.arange(len(bulk.genes))
+    usable = _has_signal(bulk.values, rows)
     order = np.argsort(bulk.samples)
     order = order[usable[order]]
     _check_needs(method.needs, bulk, reference, len(order))
@@ -63,17 +64,18 @@ def apply_method(method: Method, bulk: Bulk, reference: Reference | None, params
             estimate.output = method.output
         else:
             estimate.output = reference.profiles.basis if reference and reference.kind != "markers" else "rna"
+    if reference and reference.is_whole_table and len(rows) < len(reference.genes):
+        estimate.notes.append(f"The bulk has {len(rows):,} of the signature's {len(reference.genes):,} genes.")
     if len(order) > 1 and (method.cohort(params) if callable(method.cohort) else method.cohort):
         estimate.notes.append(COHORT_NOTE)
     return estimate
 
 
-def _has_signal(bulk: Bulk, reference: Reference | None) -> Mask:
-    counted = np.ones(len(bulk.genes), dtype=bool)
-    if reference is not None:
-        counted[:] = False
-        counted[shared_genes(bulk.genes, reference.genes)[0]] = True
-    return np.asarray(bulk.values.any(axis=0, where=counted[:, None]))
+def _has_signal(values: Floats, rows: Index) -> Mask:
+    """Which samples have any expression in these rows. A product needs no copy of a large matrix."""
+    counted = np.zeros(len(values))
+    counted[rows] = 1
+    return counted @ values != 0
 
 
 def _check_needs(needs: Needs, bulk: Bulk, reference: Reference | None, samples: int) -> None:

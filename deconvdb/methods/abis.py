@@ -42,7 +42,7 @@ def estimate(bulk: Bulk, reference: Reference, params: Params, context: Context)
 
     solved = context.map_samples(solve, depth_free(bulk, signature.genes))
     raw, types = solved.pop("coefficients"), signature.cell_types
-    notes = _missing_genes(reference, signature)
+    notes = []
     factors = None
     if calibration := context.calibration:
         known = depth_free(calibration.bulk, signature.genes)
@@ -91,13 +91,6 @@ def _require_independent(signature: Signature) -> None:
             f"the signature columns of {listing(signature.cell_types[involved])} are collinear or empty on the "
             "genes of the bulk: merge or remove those types"
         )
-
-
-def _missing_genes(reference: Reference, signature: Signature) -> list[str]:
-    missing = len(reference.genes) - len(signature.genes)
-    if reference.kind != "signature" or reference.marker_choice is not None or not missing:
-        return []
-    return [f"The bulk lacks {missing:,} of the signature's {len(reference.genes):,} genes."]
 
 
 METHOD = Method(

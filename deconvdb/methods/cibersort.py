@@ -51,7 +51,6 @@ def estimate(bulk: Bulk, reference: Reference, params: Params, context: Context)
     result.diagnostics.update(solved, genes_used=len(rows))
     for sample in np.flatnonzero(np.ptp(observed, axis=0) == 0).tolist():
         result.reasons[sample] = "has the same value in every signature gene"
-    result.notes += coverage_notes(reference, signature)
     if params.permutations:
         null = context.map_samples(fit, null_samples(observed, params.permutations, context.rng()))
         result.diagnostics["p_value"] = p_values(solved["correlation"], null["correlation"])
@@ -61,13 +60,6 @@ def estimate(bulk: Bulk, reference: Reference, params: Params, context: Context)
         result.values, result.output = weights, "score"
         result.diagnostics["absolute_score"] = weights.sum(axis=0)
     return result
-
-
-def coverage_notes(reference: Reference, used: Signature) -> list[str]:
-    """A note if the reference is a signature table of which the bulk lacks some genes."""
-    if reference.kind != "signature" or reference.marker_choice is not None or len(used.genes) == len(reference.genes):
-        return []
-    return [f"The bulk has {len(used.genes):,} of the signature's {len(reference.genes):,} genes."]
 
 
 def _standardised(signature: Signature) -> tuple[Floats, NuSVR]:

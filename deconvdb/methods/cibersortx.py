@@ -84,8 +84,7 @@ def estimate(bulk: Bulk, reference: Reference, params: Params, context: Context)
 def _signature(reference: Reference, genes: Names, params: Params) -> Signature:
     """The signature among the bulk's genes, with notes on how it came about."""
     if reference.kind != "cells":
-        given = reference.signature(genes)
-        return replace(given, notes=tuple(cibersort.coverage_notes(reference, given)))
+        return replace(reference.signature(genes), notes=())
     purified = reference.cells.purified
     q_value, fewest, most = _SORTED_BULK if purified else _SINGLE_CELLS
     if params.min_markers and params.max_markers and params.min_markers > params.max_markers:

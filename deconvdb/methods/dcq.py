@@ -70,7 +70,7 @@ def estimate(bulk: Bulk, reference: Reference, params: Params, context: Context)
 
 def _signature(bulk: Bulk, reference: Reference) -> Signature:
     """A signature table may have fewer genes than types, since the penalty makes the fit unique."""
-    if reference.kind == "signature" and reference.marker_choice is None:
+    if reference.is_whole_table:
         return reference.profiles.take_genes(shared_genes(reference.genes, bulk.genes)[0])
     return reference.signature(bulk.genes)
 

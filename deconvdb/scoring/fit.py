@@ -67,7 +67,7 @@ def implied_profiles(bulk: Bulk, estimate: Estimate) -> Signature:
 
 def signature_coverage(reference: Reference, genes: Names) -> Floats:
     """For each of the reference's types, the share of its signature genes that are among `genes`."""
-    if reference.kind == "signature" and reference.marker_choice is None:
+    if reference.is_whole_table:
         markers = reference.memo("signature genes", lambda: signature_genes(reference.profiles))
     else:
         markers = reference.markers(reference.genes)

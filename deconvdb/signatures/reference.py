@@ -72,6 +72,11 @@ class Reference:
         return "signature" if isinstance(self.source, Signature) else "markers"
 
     @property
+    def is_whole_table(self) -> bool:
+        """Whether this is a signature table with no choice of markers, so that all its genes are signature genes."""
+        return isinstance(self.source, Signature) and self.marker_choice is None
+
+    @property
     def cells(self) -> Cells:
         if not isinstance(self.source, Cells):
             raise UnsuitableError(f"needs cells as its reference, not a {self.kind} table")
@@ -127,7 +132,7 @@ class Reference:
 
     def signature(self, genes: Names) -> Signature:
         """The profiles of the signature genes among `genes`, which are the bulk's."""
-        if self.kind == "cells" or self.marker_choice is not None:
+        if not self.is_whole_table:
             genes = np.unique(self.markers(genes).genes)
         signature = self.profiles.take_genes(shared_genes(self.genes, genes)[0])
         if len(signature.genes) < len(self.cell_types):

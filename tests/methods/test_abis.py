@@ -81,5 +81,5 @@ def test_collinear_types_are_named():
 def test_missing_genes_and_unfinished_fits_are_reported():
     bulk, signature, _ = planted(noise=0.2)
     estimate = run_method("abis", bulk.take_genes(np.arange(100)), signature, max_iterations=1)
-    assert "The bulk lacks 20 of the signature's 120 genes." in estimate.notes
+    assert "The bulk has 100 of the signature's 120 genes." in estimate.notes
     assert not estimate.diagnostics["converged"].any()
