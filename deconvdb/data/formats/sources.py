@@ -65,7 +65,9 @@ def open_source(
             raise InputError(f"{name} is a table and has no layers. Leave layer unset.")
         if isinstance(found, tuple):
             return frames.frame_table(name, found, decimal, kept)
-        if _is_workbook(Path(source)) and not any(_DECIMAL_COMMA.search(line) for run in found() for line in run.lines):
+        if _is_workbook(_existing(source)) and not any(
+            _DECIMAL_COMMA.search(line) for run in found() for line in run.lines
+        ):
             decimal = "."
         return parse_table(name, found, _uncompressed(Path(source)).stem, decimal, kept)
 
@@ -119,7 +121,7 @@ def _open_path(path: Path, sheet: str | None, layer: str | None) -> Matrix | fra
 
 
 def _existing(source: "str | os.PathLike[str]") -> Path:
-    path = Path(source)
+    path = Path(source).expanduser()
     if not path.exists():
         beside = [each.name for each in path.parent.iterdir()] if path.parent.is_dir() else []
         close = nearest(path.name, beside)
