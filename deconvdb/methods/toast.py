@@ -14,11 +14,12 @@ from deconvdb.interface.context import Context
 from deconvdb.interface.estimate import Estimate, component_names
 from deconvdb.interface.method import Method, Needs
 from deconvdb.interface.params import param
-from deconvdb.solvers.nnls import nonnegative_quadratic
 from deconvdb.solvers.orthant import shared_unit_box
+from deconvdb.solvers.pivoting import reduced_nonnegative
 
 _MANY_GENES = 2000
 _SETTLED = 0.01
+_BLOCK_VALUES = 500_000
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,17 @@ class Params:
 def starting_features(values: Floats, count: int) -> Index:
     """The second `count` rows by variance of log expression, or the first where there are few genes."""
     skipped = count if len(values) >= max(_MANY_GENES, 2 * count) else 0
-    return largest(np.log1p(values).var(axis=1), skipped + count)[skipped:]
+    variances = [np.log1p(block).var(axis=1) for block in np.array_split(values, 1 + values.size // _BLOCK_VALUES)]
+    return largest(np.concatenate(variances), skipped + count)[skipped:]
 
 
 def _group_means(values: Floats, count: int) -> Floats:
     """Genes x groups: the means of the samples' complete-linkage groups, in order of their first sample."""
-    products = values.T @ values
-    squares = products.diagonal()[:, None] + products.diagonal() - 2 * products
-    merges = linkage(squareform(np.maximum(squares, 0), checks=False), "complete")
-    samples = len(products)
+    squares, samples = values.T @ values, values.shape[1]
+    own = squares.diagonal().copy()
+    squares *= -2
+    squares += own[:, None] + own
+    merges = linkage(np.maximum(squareform(squares, checks=False), 0), "complete")
     groups = {sample: [sample] for sample in range(samples)}
     for node, (first, second) in enumerate(merges[: samples - count, :2].astype(int).tolist(), samples):
         groups[node] = groups.pop(first) + groups.pop(second)
@@ -60,7 +63,7 @@ def factorise(values: Floats, n_types: int, iterations: int) -> tuple[Floats, fl
             fitted = shares[:, :-1]
             profiles = shared_unit_box(fitted.T @ fitted, values @ fitted, profiles > 0)
         padded[:, :-1], earlier = profiles, shares
-        shares = nonnegative_quadratic(padded.T @ padded, values.T @ padded, shares > 0, total=1)
+        shares = reduced_nonnegative(padded.T @ padded, values.T @ padded, shares > 0, total=1)
     return shares[:, :-1], float(np.abs(shares - earlier).max())
 
 
@@ -85,7 +88,7 @@ def estimate(bulk: Bulk, reference: None, params: Params, context: Context) -> E
     n_types = required_types(params.n_types, bulk, spare=1)
     if params.features < n_types:
         raise UnsuitableError(f"features={params.features} is fewer than n_types={n_types}: raise it")
-    values = bulk.values / bulk.values.sum(axis=0)
+    values = np.divide(bulk.values, bulk.values.sum(axis=0), order="C")
     values /= values.max()
     require_rank(values, n_types)
     squares = np.vecdot(values, values)

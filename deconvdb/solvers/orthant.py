@@ -11,11 +11,10 @@ from scipy.optimize import lsq_linear
 
 from deconvdb.arrays import Floats, Index, Mask
 from deconvdb.solvers.nnls import nonnegative_quadratic
+from deconvdb.solvers.pivoting import WORST_CONDITION, reduced_nonnegative
 
 _RIDGE = 2e-14
 _PIVOTS = 6
-# Past this, multiplying by an inverse loses too many digits.
-_WORST_CONDITION = 1e7
 # A table of this many systems costs less than one call of the general solver.
 _SMALL_TABLE = 128
 
@@ -32,11 +31,11 @@ def shared_nonnegative(gram: Floats, linear: Floats, start: Mask) -> Floats:
     problems, size = linear.shape
     diagonal = gram.diagonal()
     if 1 << size > max(problems, _SMALL_TABLE) or not diagonal.all():
-        return nonnegative_quadratic(gram, linear, start)
+        return reduced_nonnegative(gram, linear, start)
     bits, free, negated = _choices(size)
     # A system yields the free unknowns and the gradients of the others: all are non-negative at the optimum.
     inverses = np.linalg.inv(np.where(free[:, None], gram - negated * (_RIDGE * diagonal), negated))
-    if not 0 < inverses[-1].diagonal() @ diagonal < _WORST_CONDITION:
+    if not 0 < inverses[-1].diagonal() @ diagonal < WORST_CONDITION:
         return nonnegative_quadratic(gram, linear, start)
     choice = start @ bits
     solved = np.einsum("pij,pj->pi", inverses.take(choice, axis=0), linear)
