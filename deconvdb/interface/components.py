@@ -33,9 +33,17 @@ def required_types(n_types: int | None, bulk: Bulk, spare: int = 0) -> int:
     return n_types
 
 
+def _squared_singular_values(values: Floats) -> Floats:
+    return np.linalg.eigvalsh(values.T @ values if len(values) > values.shape[1] else values @ values.T)
+
+
 def require_rank(values: Floats, n_types: int) -> None:
     """Decline a genes x samples matrix that is a mixture of fewer than `n_types` profiles."""
-    squares = np.linalg.eigvalsh(values.T @ values if len(values) > values.shape[1] else values @ values.T)
+    # No singular value of a few samples exceeds that of all, so a few usually settle it.
+    few = values[:, :: max(values.shape[1] // (2 * n_types), 1)]
+    if (_squared_singular_values(few) > _NEGLIGIBLE * np.linalg.norm(values) ** 2).sum() >= n_types:
+        return
+    squares = _squared_singular_values(values)
     if (rank := int((squares > _NEGLIGIBLE * squares.max(initial=0)).sum())) < n_types:
         raise UnsuitableError(
             f"the {len(values):,} usable genes span only {rank} dimensions, too few for {n_types} components: "

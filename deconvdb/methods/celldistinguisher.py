@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.blas import dtrmm
 
 from deconvdb.arrays import Floats, Index
 from deconvdb.data.tables import Bulk
@@ -15,6 +16,8 @@ from deconvdb.interface.params import param
 from deconvdb.solvers.sisal import extreme_points
 
 _ZERO = 1e-6
+# This share of the trace, added to the diagonal, lets samples that are mixtures of one another be factorised.
+_JITTER = 1e-14
 _WORST_CONDITION = 1e12
 
 
@@ -43,31 +46,34 @@ def _candidates(shares: Floats, params: Params) -> Index:
     return np.flatnonzero(kept)
 
 
-def _diluted(shares: Floats, quantile: float) -> Floats:
+def _dilution(shares: Floats, quantile: float) -> float:
     positive = shares[shares > 1e-12]
-    diluted = shares + (np.quantile(positive, quantile, method="weibull", overwrite_input=True) - positive.min())
-    diluted /= diluted.sum(axis=0)
-    return diluted
+    return float(np.quantile(positive, quantile, method="weibull", overwrite_input=True) - positive.min())
 
 
-def _points(shares: Floats) -> Floats:
-    """Samples x genes coordinates with the geometry of the row-normalised genes x genes co-occurrence matrix."""
-    squares, axes = np.linalg.eigh(shares.T @ shares)
-    points = (axes * np.sqrt(np.maximum(squares, 0))).T @ shares.T
-    points /= shares.sum(axis=1)
-    return points
+def _points(shares: Floats, quantile: float) -> Floats:
+    """Samples x genes coordinates with the geometry of the row-normalised genes x genes co-occurrence matrix.
+
+    `shares` is diluted first, and overwritten.
+    """
+    shares += _dilution(shares, quantile)
+    shares /= shares.sum(axis=0)
+    products = shares.T @ shares
+    np.fill_diagonal(products, products.diagonal() + _JITTER * products.trace())
+    shares /= shares.sum(axis=1, keepdims=True)
+    return dtrmm(1, np.linalg.cholesky(products).T, shares.T, overwrite_b=True)
 
 
 def _lengths(points: Floats, anchors: list[int]) -> Floats:
     """Anchors x genes: how far each gene lies from the affine hull of the other anchors, on this anchor's side."""
-    lengths = []
+    normals, offsets = [], []
     for anchor in anchors:
         origin, *others = (points[:, other] for other in anchors if other != anchor)
         edges = np.column_stack([*others, points[:, anchor]]) - origin[:, None]
         basis, triangle = np.linalg.qr(edges)
-        normal = basis[:, -1] * np.sign(triangle[-1, -1])
-        lengths.append(normal @ points - normal @ origin)
-    return np.array(lengths)
+        normals.append(basis[:, -1] * np.sign(triangle[-1, -1]))
+        offsets.append([normals[-1] @ origin])
+    return np.array(normals) @ points - np.array(offsets)
 
 
 def _markers(lengths: Floats, params: Params) -> list[Index]:
@@ -107,10 +113,10 @@ def _signature(shares: Floats, anchors: Index, markers: Index) -> Floats:
 
 def estimate(bulk: Bulk, reference: None, params: Params, context: Context) -> Estimate:
     n_types = required_types(params.n_types, bulk)
-    shares = bulk.values / bulk.values.sum(axis=0)
+    shares = np.divide(bulk.values, bulk.values.sum(axis=0), order="C")
     rows = _candidates(shares, params)
     require_rank(shares[rows], n_types)
-    points = _points(_diluted(shares[rows], params.dilution_quantile))
+    points = _points(shares[rows], params.dilution_quantile)
     lengths = _lengths(points, extreme_points(points, n_types))
     ranked = _markers(lengths, params)
 

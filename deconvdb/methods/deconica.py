@@ -34,7 +34,7 @@ def _whitened(values: Floats, n_types: int | None) -> Floats:
     """Components x genes: the leading principal components of log expression, with unit variance over the genes."""
     logs = np.log1p(values)
     genes, samples = logs.shape
-    floor = 1e-14 * np.vdot(logs, logs)
+    floor = 1e-14 * np.linalg.norm(logs) ** 2
     logs -= logs.mean(axis=1, keepdims=True)
     means = logs.mean(axis=0)
     logs -= means

@@ -13,7 +13,7 @@ from deconvdb.interface.estimate import Estimate, component_names
 from deconvdb.interface.method import Method, Needs
 from deconvdb.interface.params import param
 from deconvdb.solvers.guided_nmf import Penalty, factorise, rescaled
-from deconvdb.solvers.spectral import cluster, spectral_embedding, standardised, tiled_product
+from deconvdb.solvers.spectral import cluster, spectral_embedding, standardised, tiled_product, upper_tiles
 
 _WIDTH = 0.25
 _LEAST_CORRELATION = 0.8
@@ -35,7 +35,7 @@ class Params:
 
 def usable_genes(values: Floats) -> Index:
     """Rows without a zero that are not constant, and whose norm is within a factor of 10 of the mean."""
-    norms = np.linalg.norm(values, axis=1) * values.all(axis=1)
+    norms = np.sqrt(np.einsum("gs,gs->g", values, values)) * values.all(axis=1)
     varying = np.ptp(values, axis=1) > 1e-9 * norms
     return np.flatnonzero(varying & (norms > 0.1 * norms.mean()) & (norms < 10 * norms.mean()))
 
@@ -43,7 +43,7 @@ def usable_genes(values: Floats) -> Index:
 def _ranked(values: Floats) -> tuple[Index, Floats]:
     """A group's genes, best first, and the score of each: the sum of its strong correlations within the group."""
     unit = standardised(values)
-    scores = 1 + tiled_product(unit, unit, lambda r: r * (r >= _LEAST_CORRELATION), np.ones(len(unit)))
+    scores = 1 + tiled_product(upper_tiles(unit, unit, lambda r: r * (r >= _LEAST_CORRELATION)), np.ones(len(unit)))
     return np.lexsort((-unit @ unit.sum(axis=0), -scores.round(9))), scores
 
 

@@ -41,8 +41,11 @@ class Network:
 
 def _unit_ranks(values: Floats) -> Floats:
     """Rows whose inner products are Spearman's correlations."""
-    # A value's place from below minus its place from above is twice its centred average rank.
-    ranks = np.argsort(values, kind="stable").argsort() - np.argsort(-values, kind="stable").argsort()
+    order, ranks = np.argsort(values), np.empty(values.shape)
+    starts = np.flatnonzero(np.diff(np.take_along_axis(values, order, axis=1), prepend=-np.inf))
+    ties, samples = np.diff(starts, append=values.size), values.shape[1]
+    centred = starts % samples + (ties - samples) / 2
+    np.put_along_axis(ranks, order, centred.repeat(ties).reshape(values.shape), axis=1)
     return ranks / np.linalg.norm(ranks, axis=1, keepdims=True)
 
 
