@@ -1,6 +1,15 @@
 import numpy as np
+import pytest
+from scipy.special import gammainc
 
-from deconvdb.solvers.topics import split_counts
+from deconvdb.solvers.topics import gamma_draws, split_counts
+
+
+@pytest.mark.parametrize("shape", [0.5, 9.9, 10, 300, 1e7])
+def test_draws_have_the_gamma_distribution(shape):
+    shapes = np.tile(np.float32([shape, 3, 50]), (100_000, 1))
+    draws = np.sort(gamma_draws(shapes, np.random.default_rng(0))[:, 0]).astype(float)
+    assert np.abs(gammainc(shape, draws) - np.linspace(0, 1, len(draws))).max() < 0.005
 
 
 def test_split_has_the_totals_mean_and_covariance_of_the_multinomial():
