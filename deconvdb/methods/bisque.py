@@ -7,7 +7,7 @@ from scipy import sparse
 
 from deconvdb.arrays import Floats, Index, Mask, Names
 from deconvdb.data.cells import Cells
-from deconvdb.data.tables import Bulk, Signature, per_million, shared_genes
+from deconvdb.data.tables import Bulk, Signature, shared_genes
 from deconvdb.errors import UnsuitableError, listing
 from deconvdb.interface.context import Context, Solved
 from deconvdb.interface.estimate import Estimate
@@ -20,6 +20,7 @@ from deconvdb.solvers.nnls import nonnegative_quadratic
 # A row whose range is below this share of its largest value is constant but for rounding.
 _ROUNDING = 1e-12
 _FEW = 5
+_BLOCK_VALUES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,14 @@ def _varies(values: Floats) -> Mask:
     return np.ptp(values, axis=1) > _ROUNDING * values.max(axis=1)
 
 
-def _match_moments(observed: Floats, pseudo: Floats) -> _Lines:
-    """Give each gene the pseudo-bulks' mean and a shrunken form of their spread."""
-    usable, subjects = _varies(observed), pseudo.shape[1]
-    spread = pseudo.std(axis=1) * np.sqrt(subjects / (subjects + 1))
-    slopes = spread / np.where(usable, observed.std(axis=1, ddof=1), 1)
-    return _Lines(pseudo.mean(axis=1) - slopes * observed.mean(axis=1), slopes, usable)
+def _match_moments(values: Floats, rows: Index, scales: Floats, pseudo: Floats) -> _Lines:
+    """Give these rows of the scaled bulk the pseudo-bulks' mean and a shrunken form of their spread."""
+    blocks = (values[block] * scales for block in np.array_split(rows, 1 + len(rows) * len(scales) // _BLOCK_VALUES))
+    moments = [(_varies(block), block.mean(axis=1), block.std(axis=1, ddof=1)) for block in blocks]
+    usable, means, deviations = map(np.concatenate, zip(*moments, strict=True))
+    subjects = pseudo.shape[1]
+    slopes = pseudo.std(axis=1) * np.sqrt(subjects / (subjects + 1)) / np.where(usable, deviations, 1)
+    return _Lines(pseudo.mean(axis=1) - slopes * means, slopes, usable)
 
 
 def _regress(observed: Floats, pseudo: Floats) -> _Lines:
@@ -115,15 +118,15 @@ def estimate(bulk: Bulk, reference: Reference, params: Params, context: Context)
         lambda: _profiles(reference.cells, columns, params.scale_all_genes),
     )
     rows = np.searchsorted(bulk.genes, reference.genes[columns])
-    observed = per_million(bulk.values)[rows] if params.scale_all_genes else per_million(bulk.values[rows])
+    depths = np.bincount(rows, minlength=len(bulk.genes)).astype(float) @ bulk.values
+    scales = 1e6 / (bulk.values.sum(axis=0) if params.scale_all_genes else np.where(depths > 0, depths, 1))
     subjects, compositions = _compositions(reference, counted)
     training = _training_samples(bulk.samples, subjects, params.overlap)
     if training.any():
-        lines = _regress(
-            observed[:, training], profiles @ compositions[:, np.searchsorted(subjects, bulk.samples[training])]
-        )
+        pseudo = profiles @ compositions[:, np.searchsorted(subjects, bulk.samples[training])]
+        lines = _regress(bulk.values[np.ix_(rows, training)] * scales[training], pseudo)
     elif _varies(compositions).any():
-        lines = _match_moments(observed, profiles @ compositions)
+        lines = _match_moments(bulk.values, rows, scales, profiles @ compositions)
     else:
         raise UnsuitableError("every subject has the same composition, so every sample would get that one")
 
@@ -133,13 +136,13 @@ def estimate(bulk: Bulk, reference: Reference, params: Params, context: Context)
         raise UnsuitableError(f"only {len(design)} genes vary between the samples, for {len(types)} cell types")
     gram = design.T @ design
 
-    def solve(chunk: Floats) -> Solved:
-        moved = lines.intercepts[kept, None] + lines.slopes[kept, None] * chunk[kept]
+    def solve(chunk: Floats, scale: Floats) -> Solved:
+        moved = lines.intercepts[kept, None] + lines.slopes[kept, None] * (chunk[rows[kept]] * scale)
         shares = nonnegative_quadratic(gram, moved.T @ design, total=1).T
         return {"shares": shares, "residual_norm": np.linalg.norm(design @ shares - moved, axis=0)}
 
-    solved = context.map_samples(solve, observed)
-    reasons = dict.fromkeys(np.flatnonzero(~observed.any(axis=0)).tolist(), "has no expression in the markers")
+    solved = context.map_samples(solve, bulk.values, scales)
+    reasons = dict.fromkeys(np.flatnonzero(depths == 0).tolist(), "has no expression in the markers")
     reasons |= dict.fromkeys(np.flatnonzero(training).tolist(), "trains the transformation, being a reference subject")
     return Estimate.shares(
         types,

@@ -8,7 +8,7 @@ import numpy as np
 from deconvdb.arrays import Floats, Names
 from deconvdb.data.tables import Bulk, Signature, shared_genes
 from deconvdb.errors import InputError, UnsuitableError, listing
-from deconvdb.interface.context import Calibration, Context
+from deconvdb.interface.context import Calibration, Context, Solved
 from deconvdb.interface.estimate import Estimate
 from deconvdb.interface.method import Method
 from deconvdb.interface.params import param
@@ -107,14 +107,19 @@ def estimate(bulk: Bulk, reference: Reference, params: Params, context: Context)
         return _Model(Mixer(reference, signature, params.noise, known, rng), params, rng)
 
     model = train() if known else reference.memo(("daism", signature.genes.tobytes(), params, context.seed), train)
-    observed = bulk.values[shared_genes(bulk.genes, signature.genes)[0]]
-    solved = context.map_samples(lambda chunk: {"shares": model(chunk.T).T}, observed)
+    rows = shared_genes(bulk.genes, signature.genes)[0]
+
+    def solve(chunk: Floats) -> Solved:
+        observed = chunk[rows]
+        return {"shares": model(observed.T).T, "genes": np.count_nonzero(observed, axis=0)}
+
+    solved = context.map_samples(solve, bulk.values)
     return Estimate(
         signature.cell_types,
         solved["shares"],
         output="cell" if known else None,
         reasons=dict.fromkeys(
-            np.flatnonzero(~observed.any(axis=0)).tolist(), "has no expression in the signature genes"
+            np.flatnonzero(solved["genes"] == 0).tolist(), "has no expression in the signature genes"
         ),
         diagnostics={"converged": model.converged, "training_rmsd": model.error},
         genes=signature_genes(signature),

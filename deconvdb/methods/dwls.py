@@ -80,8 +80,10 @@ def estimate(bulk: Bulk, reference: Reference, params: Params, context: Context)
     given = _given_exponents(params.dampening, bulk.samples)
     signature, notes = _signature(reference, bulk.genes, params)
     design, subsets = signature.values, half_subsets(signature.values)
+    rows = shared_genes(bulk.genes, signature.genes)[0]
 
-    def solve(observed: Floats, exponents: Index) -> Solved:
+    def solve(values: Floats, exponents: Index) -> Solved:
+        observed = values[rows]
         start = nnls(design, observed)
         if params.dampening is None:
             exponents = np.array([each.argmin() + 1 for each in exponent_scores(design, observed, start, subsets)])
@@ -90,7 +92,7 @@ def estimate(bulk: Bulk, reference: Reference, params: Params, context: Context)
         )
         return {"raw": raw, "dampening": exponents, "iterations": iterations, "converged": converged}
 
-    solved = context.map_samples(solve, bulk.values[shared_genes(bulk.genes, signature.genes)[0]], given)
+    solved = context.map_samples(solve, bulk.values, given)
     raw = solved.pop("raw")
     return Estimate.shares(signature.cell_types, raw, diagnostics=solved, genes=signature_genes(signature), notes=notes)
 

@@ -34,7 +34,7 @@ def exponent_scores(design: Floats, targets: Floats, starts: Floats, subsets: Ma
     size = design.shape[1]
     # Column by column, the lower triangle of the normal matrix with the right-hand side as a last row.
     columns, rows = (index[:-1] for index in np.triu_indices(size + 1))
-    products = design[:, columns] * design[:, np.minimum(rows, size - 1)]
+    products = design.take(columns, axis=1) * design.take(np.minimum(rows, size - 1), axis=1)
     chosen = subsets.T.astype(float)
     for target, start in zip(targets.T, starts.T, strict=True):
         products[:, rows == size] = design * target[:, None]

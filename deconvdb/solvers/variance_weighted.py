@@ -14,7 +14,7 @@ from deconvdb.solvers.normal import WeightedGrams
 
 # Genes are taken in blocks of about this many values, which stay in the cache through a whole step.
 _BLOCK_VALUES = 24_000
-_FEWEST_BLOCK_GENES = 256
+_FEWEST_BLOCK_GENES = 512
 _RIDGE = 2e-14
 
 
