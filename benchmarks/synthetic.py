@@ -37,7 +37,7 @@ class Tissue:
         at = np.arange(cells) % distinct
         labels = {
             "cell_type": [f"type {k}" for k in kinds[at]],
-            "subject": [f"donor {d}" for d in at // types % DONORS],
+            "subject": [f"donor {d}" for d in self.rng.integers(DONORS, size=cells)],
         }
         obs = pd.DataFrame(labels, index=[f"cell {number}" for number in range(cells)])
         anndata.AnnData(block, obs=obs[:distinct], var=pd.DataFrame(index=self.genes)).write_h5ad(path)
