@@ -18,7 +18,7 @@ MEANINGS = {
     "score": "scores, which compare samples within one type and are not proportions",
 }
 
-# A sample whose fit_r is below these is flagged. Unrelated tissue reaches about the lower one.
+# A sample whose fit_r is below these is flagged.
 POOR_FIT = 0.6
 NO_FIT = 0.3
 _MUCH_UNEXPLAINED = 0.6
@@ -40,7 +40,10 @@ class Deconvolution:
 
     @classmethod
     def of(cls, method: str, tables: Callable[[str], pl.DataFrame], samples: Names, order: Names) -> "Deconvolution":
-        found = tables("estimates")["cell_type"].unique().to_list()
+        # A true type that the reference lacks is scored as 0, but it is no estimate to show.
+        filler = pl.col("truth_cell").is_not_null().any() & (pl.col("estimate") == 0).all()
+        types = tables("estimates").group_by("cell_type").agg(filler=filler)
+        found = [name for name, is_filler in types.iter_rows() if not is_filler or name in order]
         place = {name: at for at, name in enumerate(order.tolist())}
         found.sort(key=lambda name: (place.get(name, len(place)), len(name), name))
         return cls(method, tables("runs")["output"][0], samples, np.array(found), tables)
@@ -138,7 +141,8 @@ class Deconvolution:
 
     def _matrix(self, column: str) -> Floats:
         """Types x samples."""
-        rows, values = self._tables("estimates"), np.full((len(self.cell_types), len(self.samples)), np.nan)
+        rows = self._tables("estimates").filter(pl.col("cell_type").is_in(self.cell_types.tolist()))
+        values = np.full((len(self.cell_types), len(self.samples)), np.nan)
         at = (
             rows[key].cast(pl.Enum(names.tolist())).to_physical().to_numpy()
             for key, names in (("cell_type", self.cell_types), ("sample", self.samples))
@@ -183,8 +187,8 @@ class Deconvolution:
         if zero:
             similarity[:, np.isin(names, zero)] = -1
             closest = {
-                name: f" (most like {names[row.argmax()]!r})" for name, row in zip(names, similarity, strict=True)
+                name: f" (perhaps into {names[row.argmax()]!r})" for name, row in zip(names, similarity, strict=True)
             }
             listed = ", ".join(f"{name!r}{closest.get(name, '')}" for name in zero)
-            notes.append(f"Zero in every sample, so absent or absorbed by a similar type: {listed}.")
+            notes.append(f"Zero in every sample, so absent or absorbed into a similar type: {listed}.")
         return notes

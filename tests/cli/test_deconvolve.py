@@ -124,6 +124,15 @@ def test_text_stays_text_in_every_format(cli, bulk, signature):
     assert pl.read_csv("x.csv")["sample"][0] == "'=1+1"
 
 
+def test_a_true_type_that_the_reference_lacks_is_scored_but_not_shown(signature):
+    whole, lacking = (
+        deconvolve(BULK, each, "nnls", truth=FIXTURE / "rna_fractions.tsv")
+        for each in (signature, signature.drop(columns="B"))
+    )
+    assert lacking.proportions.columns == ["sample", "A", "C1", "C2"]
+    assert lacking.scores["rmsd"][0] > 2 * whole.scores["rmsd"][0]
+
+
 def test_report_2_a_type_of_one_cell_in_one_donor_is_kept_and_named(bulk, atlas):
     rare = (atlas.obs["cell_type"] == "C2").to_numpy()
     rare[np.argmax(rare)] = False
@@ -146,7 +155,7 @@ def test_report_5_too_few_samples_is_a_named_reason(bulk, atlas):
 def test_report_6_and_8_zero_and_inseparable_types_are_flagged(signature):
     mixed = signature[["A", "C1"]] @ np.array([[0.3, 0.6], [0.7, 0.4]])
     notes = " ".join(deconvolve(mixed, signature.assign(twin=signature["A"] * 1.01), "nnls").notes)
-    assert "'A' and 'twin' have nearly the same profile" in notes and "'C2' (most like 'C1')" in notes
+    assert "'A' and 'twin' have nearly the same profile" in notes and "'C2' (perhaps into 'C1')" in notes
 
 
 def test_report_12_coverage_is_given_by_type_and_a_failed_fit_is_marked(bulk, signature):
