@@ -78,9 +78,8 @@ def to_expression(
     """Overwrites the table's values. Messages call a column `column_is`, and end with `advice`."""
     name = table.name
     named = name_genes(name, table.labels, gene_column, gene_map, known)
-    used = identifier_columns(table.labels).keys() | {gene_column}
-    if unused := [heading for heading in table.labels if heading not in used]:
-        table.notes.append(f"Columns of text or annotation were left out: {listing(unused, most=10)}.")
+    if unused := [heading for heading in table.labels if heading != named.column]:
+        table.notes.append(f"These columns were read as annotation, not as values: {listing(unused, most=10)}.")
     table.values = keep_rows(table.values, named.rows)
     table = _without_summaries(table)
     if "" in table.columns:

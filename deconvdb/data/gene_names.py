@@ -27,10 +27,11 @@ _NOT_A_GENE = re.compile(
 
 @dataclass(frozen=True)
 class GeneNames:
-    """The stored `rows` that are genes, and the name of each. Names may repeat."""
+    """The stored `rows` that are genes, and the name of each, from `column`. Names may repeat."""
 
     rows: Index
     genes: Names
+    column: str
     aliases: Aliases
     probes: bool
     notes: list[str]
@@ -70,7 +71,7 @@ def name_genes(
         notes.append(f"Rows without a gene name were left out: {unnamed:,}.")
     aliases = {(genes[at], cells[at]): None for cells in others for at in rows if cells[at] not in ("", genes[at])}
     kept = [genes[at] for at in rows]
-    return GeneNames(np.array(rows), as_names(name, kept), tuple(aliases), probes, notes + date_notes(kept))
+    return GeneNames(np.array(rows), as_names(name, kept), chosen, tuple(aliases), probes, notes + date_notes(kept))
 
 
 def identifier_columns(labels: Columns) -> Columns:

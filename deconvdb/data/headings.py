@@ -29,14 +29,16 @@ class Headings:
 GENE = Headings(
     r"(?=.)(ensembl|entrez|hgnc|mgi|hugo|external|ncbi|official|marker)?(genes?|features?|transcript|probes?|probeset)?"
     r"(stable)?(symbols?|names?|ids?|idversion)?|markers|idref|targetid|trackingid|genesinput|rownames"
+    r"|(genes?)?(ids?)?(entrez|ensembl|refseq)(gene)?(ids?)?"
 )
 SAMPLE = Headings(r"(sample|mixture|patient|donor|subject|cell|barcode)s?(ids?|names?|barcodes?)?")
 CELL_TYPE = Headings(r"cell(types?|class|population)|types?|clusters?|labels?|group|annotation|population")
+SAMPLE_TRAIT = Headings(r"units?|conditions?|treatment|status|diagnosis|class|batch|sex|tissue|replicate")
 ROW_NUMBER = Headings(r"index|rowid|unnamed0|indexlevel0")
 POSITION = Headings(r"(gene|tx)?(start|end|stop)(pos|position|bp)?")
-LOCUS = Headings(r"chr|chrom|chromosome(name)?|seqnames?|strand")
+LOCUS = Headings(r"chr|chrom|chromosome(scaffold)?(name)?|seqnames?|strand")
 ANNOTATION = Headings(
-    r"(gene|transcript|exon|eff|effective)?(length|width)|gccontent|percentgc|gweight|taxid|(gene)?(bio)?type"
+    r"(gene|transcript|exon|eff|effective)?(length|width)(bp)?|(gene|eff)?len|gccontent|percentgc|gweight|taxid|(gene)?(bio)?type"
     r"|(gene)?description|notes?|comments?|basemean|log2?f(c|oldchange)|lfcse|pval(ue)?|padj|fdr"
 )
 SUMMARY = Headings(r"(grand)?totals?|sum|mean|average")

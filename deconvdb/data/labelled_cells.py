@@ -22,7 +22,7 @@ from deconvdb.data.labels import (
     read_label_table,
     types_in_header,
 )
-from deconvdb.data.units import LOGS, Scale, bad_value, is_whole, settle_units, some_of
+from deconvdb.data.units import LOGS, Scale, bad_value, is_whole, may_be_negative, settle_units, some_of, unusable
 from deconvdb.errors import InputError, listing
 
 # A matrix of up to this many stored values is kept in memory, and a larger one is read again for each pass.
@@ -140,17 +140,16 @@ def matrix_cells(matrix: Matrix, options: CellOptions) -> Cells:
 def _survey(matrix: Matrix, units: str | None) -> tuple[Blocks, Scale]:
     """One pass that checks every value. Returns the blocks to use, which are in memory if they are few."""
     held: list[sparse.csr_array] = []
-    signed = units in LOGS and not LOGS[units].plus_one
     entries, first, largest, whole, totals, some = 0, 0, 0.0, True, [], np.zeros(0)
     for block in matrix.blocks:
         values = block.data
         top = float(values.max(initial=0))
-        if not top < np.inf or (values.min(initial=0) < 0 and not signed):
-            wrong = np.flatnonzero(~(values < np.inf) if not top < np.inf else values < 0)
+        if (found := unusable(values, float(values.min(initial=0)), top, units)) is not None:
+            wrong = np.flatnonzero(found)
             cell = matrix.cell_names[first + np.searchsorted(block.indptr, wrong[0], "right") - 1]
             where = f"gene {matrix.gene_names[block.indices[wrong[0]]]!r} in cell {cell!r}"
             raise bad_value(matrix.name, values[wrong[0]], where, len(wrong), units, matrix.count_layers())
-        if signed and np.count_nonzero(values) < 0.9 * block.shape[0] * block.shape[1]:
+        if may_be_negative(units) and np.count_nonzero(values) < 0.9 * block.shape[0] * block.shape[1]:
             raise InputError(
                 f"{matrix.name} is declared as {units}, but has many zeros, as a log of x + 1 has. "
                 f"Set units to 'log1p' or 'log2p1'.{matrix.count_layers()}"
@@ -161,6 +160,8 @@ def _survey(matrix: Matrix, units: str | None) -> tuple[Blocks, Scale]:
             totals.append(block.sum(axis=1, dtype=np.float64))
         entries, first = entries + block.nnz, first + block.shape[0]
         held = [*held, block] if entries <= _HELD_ENTRIES else []
+    if not entries or (largest == 0 and units not in LOGS):
+        raise InputError(f"{matrix.name} has only zeros.{matrix.count_layers()}")
     return held or matrix.blocks, Scale(largest, whole, np.concatenate(totals), some)
 
 

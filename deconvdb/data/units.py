@@ -7,7 +7,7 @@ from typing import cast
 
 import numpy as np
 
-from deconvdb.arrays import Floats
+from deconvdb.arrays import Floats, Mask
 from deconvdb.data.tables import Units
 from deconvdb.errors import InputError, nearest
 
@@ -35,6 +35,8 @@ SET_A_LOG = "set units to 'log2', 'log2p1' (for log2(x + 1)), 'ln', 'log1p' or '
 # Logs of expression peak between these, and no linear value is larger than the last.
 _LOG_PEAK = (2, 30)
 _LARGEST_LINEAR = 1e11
+# Sums of squares of anything larger overflow.
+_INFINITE = np.float64(1e100)
 # The 99.9th percentile of the positive values over the 90th: below this for logs, and above it for linear values.
 _LOG_TAIL = 6.5
 _SAMPLED = 1_000_000
@@ -118,9 +120,7 @@ def to_linear(
 ) -> tuple[Floats, Units, list[str]]:
     """A genes x samples matrix on a linear scale, with its units and notes. `where` names a row and column."""
     smallest, largest = float(values.min()), float(values.max())
-    signed = units in LOGS and not LOGS[units].plus_one
-    if not largest < np.inf or (smallest < 0 and not signed):
-        wrong = ~(values < np.inf) if not largest < np.inf else values < 0
+    if (wrong := unusable(values, smallest, largest, units)) is not None:
         row, column = np.unravel_index(wrong.argmax(), wrong.shape)
         raise bad_value(name, values[row, column], where(int(row), int(column)), int(wrong.sum()), units, advice())
     some = some_of(values)
@@ -144,6 +144,17 @@ def _scaling(values: Floats, smallest: float, largest: float) -> str | None:
     if largest == 1 and not is_whole(varying) and (varying.max(axis=1) == 1).mean() > 0.9:
         return "scaled to a maximum of 1 within each gene"
     return None
+
+
+def may_be_negative(units: str | None) -> bool:
+    return units in LOGS and not LOGS[units].plus_one
+
+
+def unusable(values: Floats, smallest: float, largest: float, units: str | None) -> Mask | None:
+    """The missing and infinite values, or else the negative ones, if the extremes show that there are any."""
+    if not largest < _INFINITE:
+        return ~(values < _INFINITE)
+    return values < 0 if smallest < 0 and not may_be_negative(units) else None
 
 
 def bad_value(name: str, value: float, where: str, count: int, units: str | None, advice: str) -> InputError:

@@ -40,6 +40,7 @@ def workbook(path, **sheets):
         PANDAS.reset_index(names="symbol").set_axis([7, 3, 9, 4]),
         PANDAS.astype("Float64").assign(Length=900),
         PANDAS.T.rename_axis("sample"),
+        PANDAS.assign(**{"Unnamed: 4": np.nan}),
         POLARS,
         POLARS.lazy(),
         POLARS.cast(pl.String),

@@ -4,6 +4,7 @@ Polars parses each run. Only one that it cannot take as plain numbers is then re
 """
 
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -48,8 +49,11 @@ def parse_table(name: str, runs: Runs, sole_sample: str, decimal: str | None, ke
     body.notation.learn(pl.Series(telling[:_CELLS_TO_LEARN_FROM], dtype=pl.String))
 
     skipped = layout.start + sum(cell.count("\n") for row in rows[: layout.start] for cell in row)
-    room = _room(name, runs, first, len(body.numbers))
-    texts, values = body.parse(chain([lines[skipped:]], (run.lines for run in remaining)), room)
+    count = partial(_counted_rows, name, runs, len(body.numbers))
+    room = int(1.5 * len(first.lines) / first.progress)
+    if 10 * room > min(limits.GENES, limits.MATRIX_VALUES / len(body.numbers)):
+        room = count()
+    texts, values = body.parse(chain([lines[skipped:]], (run.lines for run in remaining)), room, count)
     found = by_heading([layout.header[at] for at in labels], texts)
     columns = [layout.header[at] for at in body.numbers]
     return Table(name, found, columns, values, layout.notes, body.notation.percent)
@@ -64,14 +68,12 @@ def _without_gct_preamble(lines: list[str]) -> tuple[list[str], int]:
     return [lines[2], *lines[3 + of_columns :]], 1 + of_rows
 
 
-def _room(name: str, runs: Runs, first: Run, columns: int) -> int:
-    """Rows to make room for, judged by the first run. If that nears the limits, the lines are counted."""
-    rows = int(1.5 * len(first.lines) / first.progress)
-    if rows > limits.GENES or rows * columns > limits.MATRIX_VALUES:
-        rows = 0
-        for run in runs():
-            rows += len(run.lines)
-            check_shape(name, rows - 1, columns)
+def _counted_rows(name: str, runs: Runs, columns: int) -> int:
+    """The number of lines, from a pass that parses none and stops at the limits."""
+    rows = 0
+    for run in runs():
+        rows += len(run.lines)
+        check_shape(name, rows - 1, columns)
     return rows
 
 
@@ -86,17 +88,16 @@ class _Body:
         self.name, self.header, self.labels, self.separator, self.notation = name, header, labels, separator, notation
         self.numbers = sorted(set(range(len(header))) - set(labels))
 
-    def parse(self, runs: Iterator[list[str]], room: int) -> Part:
-        """All lines. `room` for rows that stay unused costs no memory, since its pages are never touched."""
+    def parse(self, runs: Iterator[list[str]], room: int, count: Callable[[], int]) -> Part:
+        """All lines. `room` is a guess at their number, whose surplus costs no memory; `count` finds the true one."""
         texts: list[list[str]] = [[] for _ in self.labels]
         values, filled = np.empty((room, len(self.numbers))), 0
         for run in runs:
-            check_shape(self.name, filled + len(run), len(self.numbers))
             if not (lines := [line for line in run if not line.startswith("# ")]):
                 continue
+            if filled + len(lines) > len(values):
+                values.resize((count(), len(self.numbers)), refcheck=False)
             labels, numbers = self._plain(lines) or self._by_cell(lines)
-            if filled + len(numbers) > len(values):
-                values.resize((filled + len(numbers), len(self.numbers)), refcheck=False)
             values[filled : filled + len(numbers)] = numbers
             filled += len(numbers)
             for text, more in zip(texts, labels, strict=True):

@@ -33,9 +33,11 @@ def from_pandas(frame: Any) -> Frame:
     frame = frame.to_frame() if isinstance(frame, pd.Series) else frame
     index = frame.index.to_frame()
     index.columns = [name or "" for name in frame.index.names]
-    parts = [frame] if isinstance(frame.index, pd.RangeIndex) and not frame.index.name else [index, frame]
+    parts = [frame] if frame.index.equals(pd.RangeIndex(len(frame))) and not frame.index.name else [index, frame]
     header, columns = [], []
     for heading, cells in (item for part in parts for item in part.items()):
+        if str(heading).startswith("Unnamed: ") and cells.isna().all():
+            continue  # What pandas makes of a trailing separator.
         header.append(("_".join(map(str, heading)) if isinstance(heading, tuple) else str(heading)).strip())
         if pd.api.types.is_numeric_dtype(cells.dtype) and not pd.api.types.is_bool_dtype(cells.dtype):
             columns.append(pl.Series(str(len(header)), cells.to_numpy(np.float64, na_value=np.nan)))

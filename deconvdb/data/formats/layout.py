@@ -56,7 +56,11 @@ def find_layout(name: str, rows: list[Row], sole_sample: str) -> Layout:
 
     data = [row for row in rows[start:] if row]
     header = header + [""] * (width - len(header))
-    holds = [holds_numbers(column(data if at < _TELLING_COLUMNS else data[:4], at)) for at in range(len(header))]
+    # A sample with much text in place of numbers must be refused, not taken for an annotation.
+    holds = [
+        holds_numbers(column(data if at < _TELLING_COLUMNS else data[:4], at), share=0.2 if at else 0.5)
+        for at in range(len(header))
+    ]
     for at, heading in enumerate(header):
         if at and not heading and holds[at]:
             if any(column(data, at)):
@@ -116,4 +120,4 @@ def _describes_columns(row: Row, numeric: list[int]) -> bool:
         return not row or _names_an_axis(row[0])
     if any(is_number(cell) or (row[0] and is_missing(cell)) or cell.startswith("#") for cell in cells):
         return False
-    return not row[0] or _names_an_axis(row[0]) or len(set(cells)) < len(cells)
+    return not row[0] or _names_an_axis(row[0]) or row[0] in headings.SAMPLE_TRAIT

@@ -27,10 +27,10 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING
 
 
-def holds_numbers(cells: list[str]) -> bool:
-    """Whether at least half of a column's cells that hold anything are numbers."""
+def holds_numbers(cells: list[str], share: float = 0.5) -> bool:
+    """Whether at least this share of a column's cells that hold anything are numbers."""
     filled = [cell for cell in cells if not is_missing(cell)]
-    return 2 * sum(map(is_number, filled)) >= len(filled)
+    return sum(map(is_number, filled)) >= share * len(filled)
 
 
 class Notation:

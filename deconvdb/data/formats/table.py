@@ -38,6 +38,10 @@ class Table:
     notes: list[str] = field(default_factory=list)
     percent: bool = False
 
+    def __post_init__(self) -> None:
+        if not self.labels:
+            raise InputError(f"{self.name} has no names for its rows. Put them in its first column.")
+
     def transposed(self, label: str) -> "Table":
         """The table with the column `label` as its header."""
         return Table(self.name, {"": self.columns}, self.labels[label], self.values.T, self.notes, self.percent)
@@ -113,7 +117,7 @@ def label_columns(
 
     `keep` are headings that the user named as labels.
     """
-    located = headings.LOCUS.first(header) is not None
+    located = any(heading in headings.LOCUS or headings.plain(heading) == "length" for heading in header)
     kept = {headings.plain(heading) for heading in keep}
     kinds = [headings.GENE, headings.ROW_NUMBER, headings.ANNOTATION, headings.LOCUS, *[headings.POSITION] * located]
     annotates = headings.Headings("|".join(kind.pattern for kind in kinds))
