@@ -12,7 +12,16 @@ from matplotlib.lines import Line2D
 from deconvdb.arrays import Floats
 from deconvdb.report import drawing
 from deconvdb.report.drawing import INK, Plot
-from deconvdb.report.evidence import MOST_LABELS, MOST_TYPES, VARIATIONS, Experiment, in_order, matrix, place
+from deconvdb.report.evidence import (
+    MOST_LABELS,
+    MOST_TYPES,
+    SCORE_NAMES,
+    VARIATIONS,
+    Experiment,
+    in_order,
+    matrix,
+    place,
+)
 
 _BAR, _BEST = "#A9B4BF", "#34495E"
 _METRICS = {"rmsd": "RMSD", "mad": "Mean absolute error", "type_r": "Mean per-type r", "pooled_r": "Pooled r"}
@@ -192,8 +201,7 @@ def published_against_ours(experiment: Experiment) -> Plot | None:
     if table.is_empty():
         return None
     groups = table.sort("metric").partition_by("metric")
-    titles = {"pearson": _METRICS["pooled_r"], "mean_type_r": _METRICS["type_r"]} | _METRICS
-    figure, axes = drawing.panels([titles[group["metric"][0]] for group in groups], 3, (2.3, 2.3), (0.7, 0.5))
+    figure, axes = drawing.panels([SCORE_NAMES[group["metric"][0]] for group in groups], 3, (2.3, 2.3), (0.7, 0.5))
     styles = drawing.method_styles(experiment.foremost(table["label"]))
     for panel, group in zip(axes.values(), groups, strict=True):
         both = group.select("published", "ours").to_numpy()

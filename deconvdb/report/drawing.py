@@ -6,7 +6,7 @@ import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, repeat
+from itertools import chain
 from typing import Any, NamedTuple
 
 import matplotlib.style
@@ -174,7 +174,9 @@ def method_styles(labels: Sequence[str]) -> dict[str, dict[str, Any]]:
     """Line styles. The first few labels get a colour and a marker each, and the rest lie behind them in grey."""
     marked = [{"color": colour, "marker": marker, "markersize": 3.5, "linewidth": 1.1} for colour, marker in _MARKS]
     plain = {"color": "#C4C4C4", "marker": ".", "markersize": 2, "linewidth": 0.6, "zorder": 1}
-    return dict(zip(labels, chain(marked, repeat(plain)), strict=False))
+    # By name, not by rank, so that the same methods look the same in every figure.
+    styles = dict(zip(sorted(labels[: len(marked)]), marked, strict=False))
+    return {label: styles.get(label, plain) for label in labels}
 
 
 def method_legend(styles: dict[str, dict[str, Any]]) -> dict[str, Artist]:

@@ -17,6 +17,7 @@ T = TypeVar("T")
 VARIATIONS = ("small", "medium", "large")
 MOST_LABELS, MOST_TYPES = 40, 60
 """How many methods and cell types a figure names. The tables have them all."""
+SCORE_NAMES = {"pearson": "pooled r", "rmsd": "RMSD", "mad": "mean absolute error", "mean_type_r": "mean per-type r"}
 TRUTHS = {"cell": "cell shares", "rna": "RNA shares", "mixed": "cell shares, or RNA shares where there are none"}
 
 

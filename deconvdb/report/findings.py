@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 from scipy.special import bdtr
 
-from deconvdb.report.evidence import TRUTHS, Experiment, place
+from deconvdb.report.evidence import SCORE_NAMES, TRUTHS, Experiment, place
 
 _SURE = 0.95
 _NOTHING = 1e-9
@@ -199,12 +199,12 @@ def _published(experiment: Experiment) -> Iterator[str]:
     figures = experiment.tables["published"].drop_nulls("ours").sort(pl.col("difference").abs(), maintain_order=True)
     if len(figures):
         close, far = len(figures.filter(pl.col("difference").abs() <= _CLOSE)), figures.row(-1, named=True)
-        yield f"Ours are within {_CLOSE} of {close} of {count(len(figures), 'published figure')}."
+        yield f"Of {count(len(figures), 'published figure')}, we reproduce {close} to within {_CLOSE}."
         if stand_ins := figures["stand_in"].count():
             yield f"The data differ from the paper's for {stand_ins}."
         if close < len(figures):
             yield (
-                f"The largest gap is the {far['metric']} of {far['label']} in {_where(far)}: {far['ours']:#.3g} against"
+                f"The largest gap is the {SCORE_NAMES[far['metric']]} of {far['label']} in {_where(far)}: {far['ours']:#.3g} against"
                 f" the paper's {far['published']:g}."
             )
 

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import fields
 
+import duckdb
 import numpy as np
 import polars as pl
-from duckdb import DuckDBPyConnection
 
 from deconvdb.catalog.queries import canned
+from deconvdb.errors import DeconvdbError
 from deconvdb.report.evidence import Detail, Experiment, Run, in_order, matrix
 
 _MOST_VARIANTS = 3
@@ -27,11 +28,17 @@ _RUNS = """
 """
 
 
-def read_tables(connection: DuckDBPyConnection) -> dict[str, pl.DataFrame]:
-    return {name: connection.sql(query.sql).pl() for name, query in canned().items()}
+def read_tables(connection: duckdb.DuckDBPyConnection) -> dict[str, pl.DataFrame]:
+    tables = {}
+    for name, query in canned().items():
+        try:
+            tables[name] = connection.sql(query.sql).pl()
+        except duckdb.ProgrammingError as error:
+            raise DeconvdbError(f"The canned query {name!r} does not run: {error}") from error
+    return tables
 
 
-def read_experiments(connection: DuckDBPyConnection, tables: Mapping[str, pl.DataFrame]) -> list[Experiment]:
+def read_experiments(connection: duckdb.DuckDBPyConnection, tables: Mapping[str, pl.DataFrame]) -> list[Experiment]:
     runs, keys = connection.sql(_RUNS).pl(), ["experiment", "kind", "label"]
     bootstrap = tables["ranking"].select(*keys, "metric", "value", "lower", "upper", "best_in", "replicates")
     standings = (
@@ -52,7 +59,7 @@ def read_experiments(connection: DuckDBPyConnection, tables: Mapping[str, pl.Dat
     ]
 
 
-def read_detail(connection: DuckDBPyConnection, experiment: Experiment, scenario: str) -> Detail:
+def read_detail(connection: duckdb.DuckDBPyConnection, experiment: Experiment, scenario: str) -> Detail:
     runs = experiment.runs.filter(scenario=scenario, status="ok")
     variants = _shown_variants(experiment, scenario, in_order(runs["variant"]))
     middle = variants[len(variants) // 2]
