@@ -35,7 +35,10 @@ def metric_bars(experiment: Experiment) -> Plot | None:
     if standings.is_empty():
         return None
     groups = [group.head(MOST_LABELS) for group in standings.partition_by("kind")]
-    names = [name for group in groups for name in (group["kind"][0], *group["label"])]
+    names = []
+    for group in groups:
+        names.append(group["kind"][0])
+        names += [f"{label} (missed {n})" if n else label for label, n in group.select("label", "missed").rows()]
     figure, axes = _bar_panels(names, 0.21)
     start = 1
     for group in groups:
@@ -49,8 +52,8 @@ def metric_bars(experiment: Experiment) -> Plot | None:
         ranked_by.hlines(rows, group["lower"].to_numpy(), group["upper"].to_numpy(), color="black", linewidth=1.2)
         start += len(group) + 1
     caption = (
-        "Means over the common cases, in order of rank. Errors are better when low, correlations when high. Black lines"
-        " are 95% intervals from resampling replicates; the dashed line is the null of guessing the mean composition."
+        "Means over the common cases, in order of rank, which missed cases lower. Low errors and high correlations are"
+        " better. Black lines are 95% intervals, where there are replicates; the dashed line is the null."
     )
     return Plot("metric-bars", "Accuracy by method", caption, figure)
 
@@ -113,13 +116,15 @@ def scenario_map(experiment: Experiment) -> Plot | None:
     rmsd, null, scored = (
         matrix(means, each, ("name", rows), ("label", labels)) for each in ("rmsd", "null_rmsd", "scored")
     )
-    texts = np.char.add(drawing.printed(rmsd, 3), np.where(scored < 0.999, "*", ""))
     scale = ScalarMappable(Normalize(-3, 3), "RdBu_r")
-    figure = _named_map(np.log2(np.maximum(rmsd, 1e-9) / np.maximum(null, 1e-9)), rows, labels, scale, texts.tolist())
+    ratios = np.maximum(rmsd, 1e-9) / np.maximum(null, 1e-9)
+    figure = _named_map(np.log2(ratios), rows, labels, scale, drawing.printed(rmsd, 3))
+    partial = np.argwhere(scored < 0.999)
+    figure.axes[0].scatter(partial[:, 1] + 0.42, partial[:, 0] - 0.25, 10, "white", edgecolors=INK, linewidths=0.6)
     drawing.colour_bar(figure, scale, "RMSD ÷ null's", {-3: "≤ 1/8", 0: "1", 3: "≥ 8"})
     caption = (
         f"RMSD in each scenario{'' if by_variant else ', averaged over its grid'}. Blue is better than guessing the"
-        " mean composition and red is worse. A hatched cell has no result, and * marks a partial one."
+        " mean composition and red is worse. A hatched cell has no result, and a dot marks a partial one."
     )
     return Plot("scenario-map", "Where each method fails", caption, figure)
 
@@ -191,7 +196,7 @@ def _named_map(
     room = float(np.clip(7.8 / len(columns), 0.2, 0.75))
     figure, axes = drawing.single_panel(room * len(columns), 0.21 * len(rows))
     drawing.heat_map(axes, values, scale, texts if room >= 0.36 else ())
-    drawing.name_rows(axes, rows, 4)
+    drawing.name_rows(axes, rows, 5)
     drawing.name_columns(axes, columns, room)
     return figure
 

@@ -112,7 +112,10 @@ class Experiment:
     finished: int
     runs: pl.DataFrame
     standings: pl.DataFrame
-    """The `standings` view in the leaderboard's order, with the columns of the `ranking` query."""
+    """The `standings` view in the leaderboard's order, with the columns of the `ranking` query.
+
+    The columns `other_*` are for the cases outside the common ground.
+    """
     tables: Mapping[str, pl.DataFrame]
     """Its rows of every canned query."""
 

@@ -83,7 +83,7 @@ def _duel(experiment: Experiment, leader: Row, rival: Row) -> Row:
 def _doubt(experiment: Experiment, rows: list[Row]) -> str:
     """What qualifies the lead. It is clear if the resamples and a sign test against the runner-up both back it."""
     if rival := _ahead_on_common_cases(rows):
-        return f"; {rival['label']} does better on the common cases but missed others"
+        return f"; {rival['label']} does better there but missed others"
     duel, best_in = _duel(experiment, rows[0], rows[1]), rows[0]["best_in"]
     if bdtr(duel["losses"], duel["wins"] + duel["losses"], 0.5) <= 1 - _SURE and (best_in is None or best_in >= _SURE):
         return ""
@@ -100,7 +100,8 @@ def _headline(experiment: Experiment, rows: list[Row]) -> str:
     elif len(first) > 1:
         verdict = f"{names(first)} tie for first of {field}, with {_figure(leader)}."
     else:
-        verdict = f"{leader['label']} ranks first of {field}, with {_figure(leader)}{_doubt(experiment, rows)}."
+        ground = f" over the {count(leader['cases'], 'case')} that they share" if leader["other_cases"] else ""
+        verdict = f"{leader['label']} ranks first of {field}, with {_figure(leader)}{ground}{_doubt(experiment, rows)}."
     if leader["null_rmsd"] is not None and leader["rmsd"] >= leader["null_rmsd"] > _NOTHING:
         verdict += " Its error is no lower than that of guessing the mean composition."
     return " ".join([verdict, *_caveats(leader)])
@@ -125,11 +126,25 @@ def _which(experiment: Experiment, rows: list[Row]) -> Iterator[str]:
         )
     elif len(rows) > 1:
         yield f"Next is {rows[1]['label']}, with {_figure(rows[1])}."
+    yield from _beyond_common_ground(rows)
     against_rna = [row for row in rows if row["rna_rmsd"] is not None and row["truth"] == "cell"]
     if against_rna and (best := min(against_rna, key=lambda row: row["rna_rmsd"])) is not leader:
         yield f"If you need RNA shares, {best['label']} is closest to them, with RMSD {best['rna_rmsd']:#.3g}."
     if unranked := experiment.standings.filter(pl.col("rank").is_null(), kind=leader["kind"])["label"].to_list():
         yield f"Too few shared cases leave {names(unranked)} without a rank."
+
+
+def _beyond_common_ground(rows: list[Row]) -> Iterator[str]:
+    leader = rows[0]
+    if cases := leader["other_cases"]:
+        # Only labels that missed nothing are known to have scored the same other cases.
+        peers = [row for row in rows if row is leader or row["missed"] == leader["missed"] == 0]
+        best = min(peers, key=lambda row: row["other_loss"])
+        own, lowest = (_figure(row | {"value": row["other_value"]}) for row in (leader, best))
+        outcome = f"{leader['label']} has {own}" + (
+            "" if best is leader else f" and {best['label']} does best, with {lowest}"
+        )
+        yield f"The ranking leaves out {count(cases, 'case')} that some methods lack; there {outcome}."
 
 
 def _caveats(row: Row) -> list[str]:
@@ -203,10 +218,8 @@ def _published(experiment: Experiment) -> Iterator[str]:
         if stand_ins := figures["stand_in"].count():
             yield f"The data differ from the paper's for {stand_ins}."
         if close < len(figures):
-            yield (
-                f"The largest gap is the {SCORE_NAMES[far['metric']]} of {far['label']} in {_where(far)}: {far['ours']:#.3g} against"
-                f" the paper's {far['published']:g}."
-            )
+            gap = f"{SCORE_NAMES[far['metric']]} of {far['label']} in {_where(far)}"
+            yield f"The largest gap is the {gap}: {far['ours']:#.3g} against the paper's {far['published']:g}."
 
 
 def _without_truth(experiment: Experiment) -> Iterator[str]:

@@ -19,6 +19,14 @@ _EXPERIMENTS = """
         coalesce(spec ->> '$.scenarios[*].name', []) AS spec_order
     FROM experiments ORDER BY name
 """
+_STANDINGS = """
+    FROM standings LEFT JOIN (
+        SELECT
+            experiment, kind, label, count(*) AS other_cases, round(avg(loss), 9) AS other_loss,
+            avg(CASE WHEN kind LIKE '%scores' THEN type_r ELSE rmsd END) AS other_value
+        FROM ranked_runs WHERE NOT common GROUP BY ALL
+    ) USING (experiment, kind, label)
+"""
 _RUNS = """
     SELECT
         run_id, experiment, scenario, variant, replicate, method, label, status, output, reference_free, basis,
@@ -45,7 +53,7 @@ def read_experiments(connection: duckdb.DuckDBPyConnection, tables: Mapping[str,
         tables["leaderboard"]
         .drop_nulls("scored")
         .select(keys)
-        .join(connection.sql("FROM standings").pl(), keys, maintain_order="left")
+        .join(connection.sql(_STANDINGS).pl(), keys, maintain_order="left")
         .join(bootstrap, keys, "left", maintain_order="left")
     )
     return [

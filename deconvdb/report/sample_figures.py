@@ -37,11 +37,12 @@ def estimated_against_true(detail: Detail, colours: Colours) -> Plot | None:
     shares = [run for run in runs.values() if run.output != "score"]
     values = [*(run.truth for run in runs.values()), *(run.estimate[np.isfinite(run.truth)] for run in shares)]
     top = 1.03 * max(float(np.nanmax(each, initial=0.05)) for each in values)
+    bottom = min(float(np.nanmin(each, initial=0)) for each in values) - 0.03 * top
     ticks = drawing.round_ticks(0, 0.98 * top)
     palette = to_rgba_array([colours[name] for name in detail.cell_types], alpha=0.8)
     for at, panel in axes.items():
         label, variant = places[at] or ("", "")
-        panel.set(xlim=(-0.03 * top, top), ylim=(-0.03 * top, top), xticks=[], yticks=[])
+        panel.set(xlim=(bottom, top), ylim=(bottom, top), xticks=[], yticks=[])
         if at + across not in axes:
             panel.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
             panel.set_xlabel("True share")
@@ -133,7 +134,7 @@ def cell_signatures(detail: Detail, colours: Colours) -> Plot | None:
     types = _present(run.truth for run in runs)
     across = math.ceil(len(types) / math.ceil(len(types) / (3 if len(types) <= 9 else 5)))
     size = (min(2.5, 9 / across - 0.45), 1.35 if len(types) <= 9 else 0.95)
-    figure, axes = drawing.panels(_names(detail, types), across, size, (0.45, 0.2))
+    figure, axes = drawing.panels(_names(detail, types), across, size, (0.52, 0.2))
     styles = drawing.method_styles([run.label for run in runs])
     for style in styles.values():
         style.update(linestyle="", markersize=3 if len(runs[0].samples) <= 30 else 2)
@@ -148,7 +149,7 @@ def cell_signatures(detail: Detail, colours: Colours) -> Plot | None:
             panel.plot(run.estimate[row, order], **style, zorder=5 - line, clip_on=False, in_layout=False)
             if np.isfinite(error := float(rmsd(Pairs(run.estimate[row], truth)))):
                 where = (0.03 + 0.32 * line, 0.99)
-                panel.text(*where, display(error), transform=panel.transAxes, va="top", size=7, color=style["color"])
+                panel.text(*where, f"{error:.4f}", transform=panel.transAxes, va="top", size=7, color=style["color"])
         values = [truth, *(run.estimate[row] for run in runs)]
         top = 1.2 * np.nanmax(values, initial=1e-3)
         panel.set(

@@ -32,8 +32,18 @@ def test_headlines(catalog):
         "tie": "a and b tie for first of 2 methods, with RMSD 0.100.",
         "alone": "a has RMSD 0.100, with no comparable method to rank it against.",
         "null": first + "0.300. Its error is no lower than that of guessing the mean composition.",
-        "missed": first + "0.100; b does better on the common cases but missed others.",
+        "missed": first + "0.100 over the 1 case that they share; b does better there but missed others.",
     }
+
+
+def test_cases_outside_the_common_ground_are_not_hidden(catalog):
+    for label, simulated, real in [("a", 0.01, 0.3), ("b", 0.02, 0.1), ("needs cells", 0.05, None)]:
+        catalog.run(label, simulated, "simulated")
+        catalog.run(label, real, "real")
+    assert (
+        "leaves out 1 case that some methods lack; there a has RMSD 0.300 and b does best, with RMSD 0.100."
+        in findings(catalog)["e"].points["Which method"]
+    )
 
 
 def test_weak_spots_caveats_and_gaps(catalog):
