@@ -33,7 +33,14 @@ _REFERENCE_ONLY = (
     "variability",
 )
 
-READING_OPTIONS = (*_BOTH, *_BULK_ONLY, "bulk_layer", *_REFERENCE_ONLY, *(f"reference_{name}" for name in _BOTH))
+READING_OPTIONS = (
+    *_BOTH,
+    *_BULK_ONLY,
+    "bulk_layer",
+    "truth_units",
+    *_REFERENCE_ONLY,
+    *(f"reference_{name}" for name in _BOTH),
+)
 """The readers' keywords. Where both files have one, the plain name is the bulk's."""
 
 
@@ -66,7 +73,8 @@ def read_inputs(bulk: Any, reference: Any, markers: Any, truth: Any, options: di
     with _options_are("the bulk", {"layer": "bulk_layer"}):
         table = read_bulk(bulk, known_genes=known, **for_bulk)
     samples = table.samples
-    mixtures = sorted_by_sample(Mixtures(table, None if truth is None else read_proportions(truth, samples=samples)))
+    shares = None if truth is None else read_proportions(truth, samples=samples, units=given.get("truth_units"))
+    mixtures = sorted_by_sample(Mixtures(table, shares))
     del table
     data["bulk"] = bulk, mixtures
 

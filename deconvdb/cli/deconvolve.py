@@ -33,6 +33,7 @@ def deconvolve(
     markers: Annotated[Path | None, _text("Marker genes, to use as the signature's genes.", "FILE")] = None,
     cell_type: Annotated[list[str] | None, _text("Keep only this type of the reference. Repeatable.")] = None,
     truth: Annotated[Path | None, _text("Known cell shares, to score against.", "FILE")] = None,
+    truth_units: Annotated[Literal["fraction", "percent"] | None, typer.Option(help="The truth's scale.")] = None,
     units: Annotated[Units | None, typer.Option(help="The bulk's units. Logs must be declared.")] = None,
     gene_column: Annotated[str | None, _text("The bulk's column of gene names.")] = None,
     gene_map: Annotated[Path | None, _text("Two columns: the bulk's gene names, and those to use.", "FILE")] = None,
