@@ -17,7 +17,7 @@ from deconvdb.signatures.markers import signature_genes
 from deconvdb.signatures.reference import Reference
 from deconvdb.solvers.network import Network
 from deconvdb.solvers.nnls import nnls
-from deconvdb.solvers.variance_weighted import shares_of
+from deconvdb.solvers.standardize import shares_of
 
 _BATCH = 64
 _MOST_GENES = 2500

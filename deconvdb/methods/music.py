@@ -16,7 +16,8 @@ from deconvdb.signatures.markers import Selection, signature_genes
 from deconvdb.signatures.reference import Reference
 from deconvdb.solvers.nnls import nonnegative_quadratic
 from deconvdb.solvers.normal import WeightedGrams
-from deconvdb.solvers.variance_weighted import shares_of, variance_weighted
+from deconvdb.solvers.standardize import shares_of
+from deconvdb.solvers.variance_weighted import variance_weighted
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ from deconvdb.signatures.markers import signature_genes
 from deconvdb.signatures.reference import Reference
 from deconvdb.signatures.within_subject import variance_scaled_means
 from deconvdb.solvers.nnls import nnls
-from deconvdb.solvers.variance_weighted import shares_of, variance_weighted
+from deconvdb.solvers.standardize import shares_of
+from deconvdb.solvers.variance_weighted import variance_weighted
 
 # The references' weights come from evenly spaced samples that hold at most this many values.
 _ENSEMBLE_VALUES = 2_000_000

@@ -10,6 +10,7 @@ from deconvdb.interface.estimate import Estimate
 from deconvdb.scoring.alignment import rows_of
 from deconvdb.signatures.markers import signature_genes
 from deconvdb.signatures.reference import Reference
+from deconvdb.solvers.standardize import paired_correlations
 
 _BLOCK_VALUES = 200_000
 
@@ -43,17 +44,15 @@ class FitCheck:
         if estimate.output == "rna" and self.profiles.basis == "cell":
             shares = shares / np.where(totals > 0, totals, 1)[:, None]
         shares = shares / _positive(totals @ shares)
-        fit_r, unexplained = np.empty((2, shares.shape[1]))
+        fit_r, unexplained = np.full((2, shares.shape[1]), np.nan)
         width = max(16, _BLOCK_VALUES // max(len(self.rows), 1))
         for start in range(0, shares.shape[1], width):
             samples = slice(start, start + width)
             observed = self.bulk.values[self.rows, samples]
             depth = observed.sum(axis=0)
             fitted = self.profiles.values @ (shares[:, samples] * depth)
-            roots = np.sqrt([observed[self.informative], fitted[self.informative]])
-            roots -= roots.sum(axis=1, keepdims=True) / max(len(self.informative), 1)
-            products = np.einsum("ags,bgs->abs", roots, roots)
-            fit_r[samples] = products[0, 1] / _positive(np.sqrt(products[0, 0] * products[1, 1]))
+            if len(self.informative):
+                fit_r[samples] = paired_correlations(*np.sqrt([observed[self.informative], fitted[self.informative]]))
             unexplained[samples] = 1 - np.minimum(observed, fitted, out=fitted).sum(axis=0) / _positive(depth)
         return {"fit_r": fit_r, "unexplained": unexplained}
 

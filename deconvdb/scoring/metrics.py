@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from deconvdb.arrays import Floats
+from deconvdb.solvers.ranks import average_ranks
 
 # Values whose spread is below this share of their size differ by rounding alone.
 _CONSTANT = 1e-12
@@ -46,7 +47,7 @@ def spearman(pairs: Pairs) -> Floats:
     """Values are rounded first, so that shares which differ only by rounding error tie."""
     size = np.abs(pairs.values).max(axis=-1, keepdims=True)
     rounded = np.rint(pairs.values / np.where(size > 0, size * _CONSTANT, 1))
-    ranks = _average_ranks(np.where(pairs.known, rounded, np.inf))
+    ranks = average_ranks(np.where(pairs.known, rounded, np.inf))
     return pearson(Pairs(ranks[0], np.where(pairs.known, ranks[1], np.nan)))
 
 
@@ -75,17 +76,3 @@ METRICS: dict[str, Metric] = CORRELATIONS | {"rmsd": rmsd, "mad": mad, "ccc": cc
 
 def _ratio(above: Floats, below: Floats) -> Floats:
     return above / np.where(below > 0, below, np.nan)
-
-
-def _average_ranks(values: Floats) -> Floats:
-    """Ranks within many short rows at once, doubled so that ties stay whole numbers."""
-    rows = values.reshape(-1, values.shape[-1])
-    order = (rows.argsort(axis=1) + np.arange(0, rows.size, rows.shape[1])[:, None]).ravel()
-    ordered = rows.ravel()[order]
-    starts = np.ones(rows.size + 1, dtype=bool)
-    starts[1:-1] = ordered[1:] != ordered[:-1]
-    starts[:: rows.shape[1]] = True
-    edges = np.flatnonzero(starts)
-    ranks = np.empty(rows.size)
-    ranks[order] = np.repeat(edges[:-1] + edges[1:], edges[1:] - edges[:-1])
-    return ranks.reshape(values.shape)

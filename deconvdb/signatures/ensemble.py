@@ -8,11 +8,10 @@ import numpy as np
 
 from deconvdb.arrays import Floats
 from deconvdb.errors import UnsuitableError
-from deconvdb.signatures.quantile import average_ranks
 from deconvdb.solvers.deviations import least_deviations
 from deconvdb.solvers.nnls import nnls
-from deconvdb.solvers.standardize import paired_correlations
-from deconvdb.solvers.variance_weighted import shares_of
+from deconvdb.solvers.ranks import average_ranks
+from deconvdb.solvers.standardize import paired_correlations, shares_of
 
 Rule = Literal["lad", "nnls", "inverse_sse", "inverse_sae", "inverse_rmse", "grid_mae", "grid_rmse", "grid_spearman"]
 
@@ -61,8 +60,8 @@ def _search(design: Floats, target: Floats, rule: Rule) -> Floats:
     points = product(range(_GRID_STEPS + 1), repeat=design.shape[1])
     grid = np.array([point[::-1] for point in points if sum(point) == _GRID_STEPS]) / _GRID_STEPS
     if rule == "grid_spearman":
-        ranks = average_ranks(target[:, None])
-        losses = [-paired_correlations(ranks, average_ranks(design @ point[:, None]))[0] for point in grid]
+        ranks = average_ranks(target)[:, None]
+        losses = [-paired_correlations(ranks, average_ranks(design @ point)[:, None])[0] for point in grid]
     else:
         losses = [np.linalg.norm(design @ point - target, 1 if rule == "grid_mae" else 2) for point in grid]
     return grid[np.argmin(losses)]

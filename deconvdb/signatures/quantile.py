@@ -5,16 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from deconvdb.arrays import Floats, Index
+from deconvdb.solvers.ranks import average_ranks
 
 _BLOCK_VALUES = 250_000
-
-
-def average_ranks(values: Floats) -> Floats:
-    """Each value's rank within its column, from 1. Tied values share the mean of their ranks."""
-    ranks = np.empty(values.shape)
-    for samples, block in _blocks(values):
-        ranks[:, samples] = np.transpose([_positions(column, np.sort(column)) + 1 for column in block])
-    return ranks
 
 
 def map_to_target(values: Floats, target: Floats) -> Floats:
@@ -22,7 +15,7 @@ def map_to_target(values: Floats, target: Floats) -> Floats:
     mapped = np.empty(values.shape)
     target, step = np.sort(target), (len(target) - 1) / max(len(values) - 1, 1)
     for samples, block in _blocks(values):
-        mapped[:, samples] = _at((average_ranks(block.T) - 1) * step, target)
+        mapped[:, samples] = _at((average_ranks(block).T - 1) * step, target)
     return mapped
 
 

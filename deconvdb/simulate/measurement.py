@@ -8,7 +8,7 @@ import numpy as np
 from deconvdb.data.tables import Bulk, per_million
 from deconvdb.errors import UnsuitableError
 from deconvdb.simulate.settings import Simulation
-from deconvdb.solvers.variance_weighted import shares_of
+from deconvdb.solvers.standardize import shares_of
 
 
 def shift_platform(bulk: Bulk, simulation: Simulation, rng: np.random.Generator) -> Bulk:

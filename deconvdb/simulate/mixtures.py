@@ -14,7 +14,7 @@ from deconvdb.simulate.recipe import Recipe
 from deconvdb.simulate.settings import Simulation
 from deconvdb.simulate.streams import stream
 from deconvdb.simulate.unknown import unknown_content
-from deconvdb.solvers.variance_weighted import shares_of
+from deconvdb.solvers.standardize import shares_of
 
 UNKNOWN = "unknown"
 

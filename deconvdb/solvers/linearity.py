@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from deconvdb.arrays import Floats
+from deconvdb.solvers.ranks import average_ranks
 
 _TILE = 192
 # Two genes whose spreads differ by more than this factor have a negative linearity, however well they correlate.
@@ -41,11 +42,7 @@ class Network:
 
 def _unit_ranks(values: Floats) -> Floats:
     """Rows whose inner products are Spearman's correlations."""
-    order, ranks = np.argsort(values), np.empty(values.shape)
-    starts = np.flatnonzero(np.diff(np.take_along_axis(values, order, axis=1), prepend=-np.inf))
-    ties, samples = np.diff(starts, append=values.size), values.shape[1]
-    centred = starts % samples + (ties - samples) / 2
-    np.put_along_axis(ranks, order, centred.repeat(ties).reshape(values.shape), axis=1)
+    ranks = average_ranks(values) - (values.shape[1] + 1) / 2
     return ranks / np.linalg.norm(ranks, axis=1, keepdims=True)
 
 

@@ -1,8 +1,13 @@
-"""Columns as z-scores, and the correlations that follow from them."""
+"""Columns as shares or z-scores, and the correlations that follow from them."""
 
 import numpy as np
 
 from deconvdb.arrays import Floats
+
+
+def shares_of(coefficients: Floats, axis: int = 0) -> Floats:
+    """Non-negative coefficients scaled to sum to 1; zeros stay zeros."""
+    return coefficients / np.maximum(coefficients.sum(axis=axis, keepdims=True), np.finfo(float).tiny)
 
 
 def standardize(values: Floats) -> tuple[Floats, Floats]:

@@ -11,6 +11,7 @@ import numpy as np
 from deconvdb.arrays import Floats, Index, Mask
 from deconvdb.solvers.nnls import nonnegative_quadratic
 from deconvdb.solvers.normal import WeightedGrams
+from deconvdb.solvers.standardize import shares_of
 
 # Genes are taken in blocks of about this many values, which stay in the cache through a whole step.
 _BLOCK_VALUES = 24_000
@@ -69,11 +70,6 @@ def _refit(gram: Floats, linear: Floats, positive: Mask, identity: Floats) -> Fl
         rows = wrong.any(axis=1)
         solution[rows] = nonnegative_quadratic(gram[rows], linear[rows], (positive ^ wrong)[rows])
     return solution
-
-
-def shares_of(coefficients: Floats, axis: int = 0) -> Floats:
-    """Non-negative coefficients scaled to sum to 1; zeros stay zeros."""
-    return coefficients / np.maximum(coefficients.sum(axis=axis, keepdims=True), np.finfo(float).tiny)
 
 
 def variance_weighted(

@@ -17,7 +17,7 @@ _STAGES = {
     "reader": ["data"],
     "simulator": ["simulate"],
     "signature": ["signatures/reference.py", "signatures/markers.py", "signatures/summary.py"],
-    "scoring": ["scoring", "interface", "compute"],
+    "scoring": ["scoring", "interface", "compute", "solvers/ranks.py", "solvers/standardize.py"],
     "intervals": ["uncertainty"],
     "outside": ["outside"],
 }

@@ -5,14 +5,15 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.stats import rankdata
 
 from deconvdb.signatures import quantile
-from deconvdb.signatures.quantile import average_ranks, map_to_target, quantile_normalize
+from deconvdb.signatures.quantile import map_to_target, quantile_normalize
+from deconvdb.solvers.ranks import average_ranks
 
 tied_tables = arrays(float, array_shapes(min_dims=2, max_dims=2, max_side=20), elements=st.integers(0, 6))
 
 
 @given(tied_tables)
 def test_ranks_are_scipys(values):
-    np.testing.assert_array_equal(average_ranks(values), rankdata(values, axis=0))
+    np.testing.assert_array_equal(average_ranks(values), rankdata(values, axis=-1))
 
 
 @given(tied_tables)
