@@ -10,9 +10,10 @@ from typing import NamedTuple
 _LAUNCHER = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+status = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode
 seconds = time.perf_counter() - start
 print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+sys.exit(status)
 """
 DECONVDB = Path(sys.executable).with_name("deconvdb")
 
@@ -22,12 +23,12 @@ class Timed(NamedTuple):
     peak_mb: int
 
 
-def timed(*command: object, repeats: int = 1) -> Timed:
-    """Wall time, the best of `repeats`."""
+def timed(*command: object, repeats: int = 1, allowed: tuple[int, ...] = (0,)) -> Timed:
+    """Wall time, the best of `repeats`. An exit status that is not `allowed` is an error."""
     outcomes = []
     for _ in range(repeats):
         ran = subprocess.run([sys.executable, "-c", _LAUNCHER, *map(str, command)], capture_output=True, text=True)
-        if ran.returncode:
+        if ran.returncode not in allowed:
             raise RuntimeError(ran.stderr)
         seconds, peak = map(float, ran.stdout.split())
         outcomes.append(Timed(round(seconds, 3), round(peak / 1e6)))

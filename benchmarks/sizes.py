@@ -1,13 +1,11 @@
-"""Every method on a small and a large input, through the Python API and the command line: wall seconds."""
+"""Every method on a small and a large input, on one core: seconds in the method, and in the whole command."""
 
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import deconvdb
 from benchmarks.commands import DECONVDB, timed
 from benchmarks.synthetic import Tissue
-from deconvdb.data.read import read_bulk, read_cells
 from deconvdb.interface.registry import builtin_names
 
 SIZES = {"small": (12, 3, 600), "large": (2_000, 30, 4_000)}
@@ -15,28 +13,18 @@ SIZES = {"small": (12, 3, 600), "large": (2_000, 30, 4_000)}
 
 
 def measure() -> list[dict]:
-    """The API is given data in memory and keeps nothing; the command reads the files and stores the run."""
+    """The method's time is about what a Python caller with data in memory waits. A skipped method has no figures."""
     rows = {name: {"method": name} for name in builtin_names()}
     for size, (samples, types, cells) in SIZES.items():
         with TemporaryDirectory() as temporary:
             folder, tissue = Path(temporary), Tissue(20_000, types, seed=11)
             tissue.write_atlas(atlas := folder / "atlas.h5ad", cells)
-            tissue.write_cohort(table := folder / "bulk.parquet", samples)
-            bulk = read_bulk(table)
+            tissue.write_cohort(bulk := folder / "bulk.parquet", samples)
             for name, row in rows.items():
-                try:
-                    row[f"{size}_api"] = min(_api(bulk, atlas, name) for _ in range(2 if size == "small" else 1))
-                except deconvdb.UnsuitableError:
-                    continue
-                command = timed(
-                    DECONVDB, "deconvolve", table, "--reference", atlas, "--method", name, "--db", folder / name
-                )
-                row[f"{size}_cli"], row[f"{size}_mb"] = command
+                options = ("--method", name, "--db", folder / name, "--jobs", 1, "--out", folder / "shares.tsv")
+                command = timed(DECONVDB, "deconvolve", bulk, "--reference", atlas, *options, allowed=(0, 1))
+                [(seconds,)] = deconvdb.connect(folder / name).sql("SELECT seconds FROM runs").fetchall()
+                if seconds is not None:
+                    row |= {f"{size}_method_s": round(seconds, 3), f"{size}_command_s": command.seconds}
+                    row |= {"large_peak_mb": command.peak_mb} if size == "large" else {}
     return list(rows.values())
-
-
-def _api(bulk: object, atlas: Path, method: str) -> float:
-    cells = read_cells(atlas)
-    start = time.perf_counter()
-    assert len(deconvdb.deconvolve(bulk, cells, method).proportions)
-    return round(time.perf_counter() - start, 3)

@@ -16,8 +16,8 @@ _IMPORT = re.compile(r"^\s*from (deconvdb[\w.]*) import (\([^)]*\)|.*)", re.MULT
 _STAGES = {
     "reader": ["data"],
     "simulator": ["simulate"],
-    "signature": ["signatures/reference.py", "signatures/markers.py", "signatures/summary.py"],
-    "scoring": ["scoring", "interface", "compute", "solvers/ranks.py", "solvers/standardize.py"],
+    "signature": ["signatures/reference.py"],
+    "scoring": ["scoring", "interface", "compute"],
     "intervals": ["uncertainty"],
     "outside": ["outside"],
 }
@@ -63,20 +63,15 @@ def hash_files(paths: list[Path]) -> tuple[str, tuple[Stamp, ...]]:
 
 @cache
 def stage_version(stage: str) -> str:
-    """A hash of the source of one stage of a run."""
-    places = [_PACKAGE / place for place in _STAGES[stage]]
-    return _version({path for place in places for path in (_sources(place) if place.is_dir() else [place])})
+    """A hash of the source of one stage of a run, and of the numerics that it imports."""
+    own = {path for place in _STAGES[stage] for path in _sources(_PACKAGE / place)}
+    return _version(own | {path for path in _with_imports(own) if path.parent.name in ("solvers", "signatures")})
 
 
 @cache
 def module_version(path: Path) -> str:
     """A hash of a module's source, and of all that it imports from this package, however indirectly."""
-    found, todo = set(), [path]
-    while todo:
-        if (module := todo.pop()) not in found:
-            found.add(module)
-            todo.extend(_imports(module))
-    return _version(found)
+    return _version(_with_imports({path}))
 
 
 @cache
@@ -84,8 +79,17 @@ def package_version() -> str:
     return _version(set(_sources(_PACKAGE)))
 
 
-def _sources(folder: Path) -> list[Path]:
-    return [*folder.rglob("*.py"), *folder.rglob("*.toml")]
+def _sources(place: Path) -> list[Path]:
+    return [*place.rglob("*.py"), *place.rglob("*.toml")] if place.is_dir() else [place]
+
+
+def _with_imports(modules: set[Path]) -> set[Path]:
+    found, todo = set(), list(modules)
+    while todo:
+        if (module := todo.pop()) not in found:
+            found.add(module)
+            todo.extend(_imports(module))
+    return found
 
 
 @cache
