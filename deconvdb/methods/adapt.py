@@ -47,7 +47,7 @@ def estimate(bulk: Bulk, reference: Reference, params: Params, context: Context)
     adapted = adapt_profiles(
         first.model, variance, first.shift, first.observed, first.weights, params.factors, params.max_iterations
     )
-    factors = type_factors(bulk, reference, first, adapted.weights[:types])
+    factors = type_factors(bulk, reference, first, adapted.model.profiles[:, :types], adapted.weights[:types])
 
     def solve(values: Floats) -> Solved:
         empty = ~values.any(axis=0)

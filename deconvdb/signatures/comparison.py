@@ -21,8 +21,8 @@ _LEAST_SHIFT = 0.05
 _MARKER_FLOOR = 0.1
 # Floors, in units of the typical marker's level: of a profile, and of the offset inside the logarithms.
 _PROFILE_FLOOR = 0.005
-_OFFSET_FLOOR = 0.02
-_OFFSET_SHARE = 0.15
+_OFFSET_FLOOR = 0.06
+_OFFSET_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)

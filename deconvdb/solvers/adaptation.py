@@ -38,7 +38,7 @@ _LONE_SAMPLE_NOISE_SD = 0.2
 _POOLED_SAMPLES = 4
 # The model is never exact, so a cohort counts for no more than this many samples against the prior.
 _MOST_EVIDENCE = 50
-_BARRIER = 0.7
+_BARRIER = 1.0
 
 # Fewer samples cannot tell a background from the types.
 _BACKGROUND_SAMPLES = 8
