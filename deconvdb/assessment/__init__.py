@@ -1,0 +1,1 @@
+"""Which method to trust with a reference, and how far."""
