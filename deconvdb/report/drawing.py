@@ -6,7 +6,7 @@ import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import matplotlib.style
@@ -36,6 +36,7 @@ _MOST_PRINTED_CELLS = 500
 _MARKS = (
     *(("#000000", "o"), ("#CC6677", "s"), ("#44AA99", "^"), ("#332288", "D")),
     *(("#999933", "v"), ("#AA4499", "P"), ("#117733", "X")),
+    *(("#88CCEE", "<"), ("#882255", ">"), ("#DDCC77", "*")),
 )
 
 _STYLE = {
@@ -141,7 +142,7 @@ def name_rows(axes: Axes, names: Sequence[str], inches: float = 3.2) -> None:
 def name_columns(axes: Axes, names: Sequence[str], room: float, inches: float = 2.8) -> None:
     """Names under columns that are each `room` inches wide, turned if they do not fit."""
     texts = [wrapped(name, inches, 1) for name in names]
-    if max(map(len, texts)) <= room * _CHARACTERS_PER_INCH:
+    if all(len(left) + len(right) <= 2 * room * _CHARACTERS_PER_INCH for left, right in pairwise(texts)):
         axes.set_xticks(range(len(names)), texts)
     else:
         angle = 45 if room >= 0.19 else 90

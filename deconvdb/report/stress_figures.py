@@ -1,5 +1,6 @@
 """Figures of how methods respond to a setting: degradation, detection and spillover. None where there is none."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -65,6 +66,12 @@ def _step(value: Any) -> str:
     return f"{value:g}" if is_number(value) else display(value)
 
 
+def _brief(steps: list[str]) -> list[str]:
+    """Steps that are JSON objects, by their values alone if those tell them apart."""
+    values = [re.sub(r'"[^"]*": |["{}\[\]]', "", step) for step in steps]
+    return values if len(set(values)) == len(steps) else [re.sub(r'["{}]', "", step) for step in steps]
+
+
 def _spread(curves: Curves) -> float:
     ranges = curves.points.group_by("label").agg(pl.col("value").max() - pl.col("value").min())
     return round(float(np.median(ranges["value"].to_numpy())), 9)
@@ -86,16 +93,19 @@ def detection_curves(experiment: Experiment) -> Plot | None:
 def _lines(experiment: Experiment, curves: Sequence[Curves], quantity: str) -> Figure:
     styles = drawing.method_styles(experiment.foremost(label for each in curves for label in each.points["label"]))
     size = _PANEL if len(curves) > 2 else (3.2, 2.0)
-    figure, axes = drawing.panels([each.title for each in curves], 4, size, (0.55, 0.75))
+    figure, axes = drawing.panels([each.title for each in curves], 4, size, (0.55, 0.95))
     for (at, panel), each in zip(axes.items(), curves, strict=True):
         values = matrix(each.points, "value", ("label", list(styles)), ("step", each.steps))
-        for line, style in zip(values, styles.values(), strict=True):
+        # The baseline stands apart from a series, since it need not lie at the series' start.
+        gaps = [1] if each.steps[0] == _BASELINE and len(each.steps) > 2 else []
+        positions = np.insert(np.arange(len(each.steps), dtype=float), gaps, np.nan)
+        for line, style in zip(np.insert(values, gaps, np.nan, axis=1), styles.values(), strict=True):
             if np.isfinite(line).any():
-                panel.plot(line, **style)
+                panel.plot(positions, line, **style)
         top = float(np.nanmax(values, initial=1e-3)) * 1.08
         panel.set(xlim=(-0.4, len(each.steps) - 0.6), ylim=(-0.02 * top, top), yticks=drawing.round_ticks(0, top, 4))
         panel.set(xlabel=drawing.wrapped(each.axis, size[0], 1), ylabel="" if at % 4 else quantity)
-        drawing.name_columns(panel, each.steps, 1.7 * size[0] / len(each.steps), 0.9)
+        drawing.name_columns(panel, _brief(each.steps), size[0] / len(each.steps), 0.9)
     drawing.legend(figure, drawing.method_legend(styles))
     return figure
 
