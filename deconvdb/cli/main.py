@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import deconvdb
-from deconvdb.cli import ask, deconvolve, listings, run, upkeep
+from deconvdb.cli import ask, assess, deconvolve, listings, run, upkeep
 from deconvdb.cli.output import say
 from deconvdb.errors import CatalogError, DeconvdbError, InputError
 
@@ -17,7 +17,7 @@ app = typer.Typer(add_completion=False, context_settings={"help_option_names": [
 db = typer.Typer(help="Upkeep of a catalogue: check, compact, merge, remove.", **_PLAIN)  # type: ignore[arg-type]
 
 for command in (
-    deconvolve.deconvolve,
+    *(deconvolve.deconvolve, assess.assess),
     *(run.init, run.validate, run.run, run.export),
     *(ask.sql, ask.query, ask.report),
     *(listings.methods, listings.datasets),

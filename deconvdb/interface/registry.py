@@ -5,14 +5,13 @@ from functools import cache
 from importlib import import_module
 from importlib.metadata import EntryPoints, entry_points
 
-import deconvdb.methods
 from deconvdb.errors import InputError, nearest
 from deconvdb.interface.method import Method
 
 
 @cache
 def builtin_names() -> list[str]:
-    return sorted(module.name for module in pkgutil.iter_modules(deconvdb.methods.__path__))
+    return sorted(module.name for module in pkgutil.iter_modules(import_module("deconvdb.methods").__path__))
 
 
 @cache
