@@ -55,7 +55,7 @@ def compare(bulk: Bulk, reference: Reference, markers_per_type: int = MARKERS_PE
     """Fit the cohort to the reference as it stands. No result depends on the order of the samples."""
     in_bulk, in_reference = _marker_rows(bulk, reference, markers_per_type)
     samples = np.argsort(bulk.samples)
-    samples = samples[bulk.values[in_bulk].any(axis=0)[samples]]
+    samples = samples[bulk.values[in_bulk].max(axis=0)[samples] > 0]
     samples = samples[np.linspace(0, len(samples) - 1, min(len(samples), _MOST_SAMPLES)).round().astype(int)]
     values = bulk.values[np.ix_(in_bulk, samples)]
     typical = (values / values.sum(axis=0)).mean(axis=1, keepdims=True)

@@ -34,7 +34,7 @@ def reliability(reference: Reference) -> Reliability:
 
 def stable_genes(profiles: Floats) -> Mask:
     """The genes whose level differs least between types. None, if too few are alike, as in a table of markers."""
-    stable = (profiles > 0).all(axis=1)
+    stable = profiles.min(axis=1) > 0
     if stable.any():
         logs = np.log(profiles[stable])
         logs -= logs.mean(axis=1, keepdims=True)

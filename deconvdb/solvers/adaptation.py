@@ -74,8 +74,8 @@ class _Prior:
         self._types = np.linalg.inv(own + (_KINDRED_SD * shift) ** 2 * kinship)
         self._totals = self._types.sum(axis=2)
         self._platform_sd = _PLATFORM_SD * shift
-        self._type_weight = np.ones(len(profiles))
-        self._platform_weight = np.full(len(profiles), self._platform_sd**-2)
+        self._type_weight: Floats = np.ones(len(profiles))
+        self._platform_weight: Floats = np.full(len(profiles), self._platform_sd**-2)
 
     def reweighted(self, moves: Floats) -> Floats:
         """The precision of each gene's moves, genes x types x types, with the platform effect integrated out."""

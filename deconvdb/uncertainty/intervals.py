@@ -19,6 +19,8 @@ _COHORT_SAMPLES = 40
 # Most of the error is shared by a cohort's samples, so many small cohorts are worth more than a few large ones.
 _COHORTS = 24
 _FEWEST_SAMPLES = 100
+# So few cohorts miss some of the tail, and this share of the allowed misses is held back for it.
+_RESERVE = 0.2
 _BIN_SAMPLES = 150
 _MOST_BINS = 5
 
@@ -69,12 +71,16 @@ def intervals(
             if name in one and name in other
         ]
         if pairs:
-            margins[row] = _margins(*np.hstack(pairs), values[row], level)
+            margins[row] = _margins(np.hstack(pairs), values[row], level + _RESERVE * (1 - level))
     return np.maximum(values - margins, 0), np.minimum(values + margins, 1)
 
 
-def _margins(estimated: Floats, true: Floats, wanted: Floats, level: float) -> Floats | float:
-    """The `level` quantile of a type's absolute error, among simulated estimates of about each `wanted` size."""
+def _margins(simulated: Floats, wanted: Floats, level: float) -> Floats | float:
+    """The `level` quantile of a type's absolute error, among simulated estimates of about each `wanted` size.
+
+    `simulated` has two rows: the estimates, and the truth.
+    """
+    estimated, true = simulated
     order = np.argsort(estimated)[: np.isfinite(estimated).sum()]
     if not true[order].any():
         return np.nan

@@ -25,6 +25,8 @@ _MARKERS_SD = 0.3
 _CONTENT_SD = 0.2
 _BLURRING = 0.1
 _ANOTHER_STUDY = 0.35
+# A signature table is mostly of sorted or cultured cells, whose borders lie further from a tissue's.
+_TABLE_BLURRING = 0.6
 # New donors may differ this many times as much as the reference's do.
 _DONOR_ALLOWANCE = 1.3
 _JITTER_SD = 0.2
@@ -66,6 +68,7 @@ class Lookalikes:
         self._cohort_donors, self.foreign = _apportion(comparison.shift, between, most)
         scatter = _mean_sd([self._scatter(comparison.residuals)])
         self._sample_donors, self._noise = _apportion(scatter, within, _DONOR_ALLOWANCE)
+        self._blurring = _foreignness(self.foreign) * (_BLURRING if self._donors.groups else _TABLE_BLURRING)
         self._gene_shifts *= self.foreign / comparison.shift
 
     def draw(self, samples: int, rng: np.random.Generator) -> tuple[Bulk, Floats]:
@@ -88,13 +91,19 @@ class Lookalikes:
         genes, types = self._profiles.shape
         logs = self._cohort_donors * self._donors.of_cohort(rng) / (self._profiles + self._floor)
         logs += self.foreign * _LEVEL_SD * rng.standard_normal((genes, types))
-        logs += content_sd(self.foreign) * rng.standard_normal(types)
+        logs += content_sd(self.foreign) * self._kindred_normal(rng)
         owners = self._profiles / (self._profiles.sum(axis=1, keepdims=True) + self._floor)
-        logs += self.foreign * _MARKERS_SD * (owners @ rng.standard_normal(types))[:, None]
+        logs += self.foreign * _MARKERS_SD * (owners @ self._kindred_normal(rng))[:, None]
         logs += (self._gene_shifts * rng.choice([-1, 1], genes))[:, None]
-        borrowed = _BLURRING * _foreignness(self.foreign) * self._kinship * rng.standard_exponential((types, types))
+        borrowed = self._blurring * self._kinship * rng.standard_exponential((types, types))
         blurring = (np.eye(types) + borrowed) / (1 + borrowed.sum(axis=0))
         return self._profiles @ blurring * np.exp(logs.clip(-_LARGEST_LOG, _LARGEST_LOG))
+
+    def _kindred_normal(self, rng: np.random.Generator) -> Floats:
+        """A standard normal number for each type. Those of kindred types are alike, so they do not cancel in a sum."""
+        types = len(self._kinship)
+        mixing = np.linalg.matrix_power(np.eye(types) + self._kinship.T / 2, 2)
+        return mixing @ rng.standard_normal(types) / np.linalg.norm(mixing, axis=1)
 
     def _scatter(self, residuals: Floats) -> Floats:
         """What is left of genes x samples `residuals` after each gene's mean and, in a large cohort, composition."""
