@@ -19,7 +19,7 @@ CELLS_PER_SAMPLE = 1000
 _REPLICATES = 2
 # In log2. A smaller shift is not worth a scenario, and a larger one means another tissue, not another platform.
 _LEAST_SHIFT = 0.15
-_MOST_SHIFT = 2.0
+_MOST_SHIFT = 2.5
 # A donor with fewer cells of a type is too noisy to stand for that donor's bulk sample.
 _CELLS_PER_DONOR = 10
 _RAREST = 0.005
@@ -41,7 +41,7 @@ def design(reference: Reference, bulk: Bulk | None, platform_shift: float | None
     """`bulk` has its genes spelled as the reference spells them. `platform_shift` overrides the measured one."""
     names = reference.cell_types.tolist()
     lookalikes = None if bulk is None else Lookalikes(bulk, reference)
-    measured = lookalikes.foreign / np.log(2) if lookalikes else 0.0
+    measured = lookalikes.platform_shift if lookalikes else 0.0
     shift = round(float(min(measured, _MOST_SHIFT) if platform_shift is None else platform_shift), 2)
     parameters = _dirichlet_like(lookalikes.shares) if lookalikes else 2 * len(names) * _usual_shares(reference)
 

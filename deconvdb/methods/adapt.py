@@ -67,7 +67,7 @@ def estimate(bulk: Bulk, reference: Reference, params: Params, context: Context)
     return Estimate.shares(
         reference.cell_types,
         weights,
-        diagnostics={**solved, "iterations": adapted.iterations, "platform_shift": first.shift / np.log(2)},
+        diagnostics={**solved, "iterations": adapted.iterations, "platform_shift": first.platform_shift},
         genes=signature_genes(reference.profiles.take_genes(first.in_reference)),
     )
 

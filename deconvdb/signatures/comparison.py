@@ -47,8 +47,15 @@ class Comparison:
 
     @property
     def shift(self) -> float:
-        """The standard deviation between genes, in natural logs, of the cohort's departure from the reference."""
+        """The standard deviation between genes of their mean residual, which the model's offset damps."""
         return max(float(robust_sd(self.residuals.mean(axis=1))), _LEAST_SHIFT)
+
+    @property
+    def platform_shift(self) -> float:
+        """The standard deviation, in log2, of the factor by which a gene differs between bulk and reference."""
+        fitted = self.model.profiles @ self.weights.mean(axis=1)
+        logs = np.log2((self.observed.mean(axis=1) + _OFFSET_FLOOR) / (fitted + _OFFSET_FLOOR))
+        return float(robust_sd(logs - np.median(logs)))
 
 
 def compare(bulk: Bulk, reference: Reference, markers_per_type: int = MARKERS_PER_TYPE) -> Comparison:

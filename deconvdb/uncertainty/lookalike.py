@@ -36,8 +36,8 @@ _LARGEST_LOG = 3
 class Lookalikes:
     """A source of such cohorts. It sees the real samples and the reference, and nothing else.
 
-    `shares` are `adapt`'s estimates for the real samples, types x samples. `foreign` is the part of their shift
-    from the reference, as a standard deviation in natural logs, that the reference's donors cannot explain.
+    `shares` are `adapt`'s estimates for the real samples, types x samples. `platform_shift` is the part of their
+    genes' shift from the reference, as a standard deviation in log2, that the reference's donors cannot explain.
     """
 
     def __init__(self, bulk: Bulk, reference: Reference) -> None:
@@ -65,11 +65,12 @@ class Lookalikes:
         within = _mean_sd([self._scatter(donors.of_samples(self.shares, rng) / damped) for _ in range(2)])
         spare = max(self._donors.groups - 1, 1)
         most = _DONOR_ALLOWANCE * np.sqrt(1 / spare + 1 / min(spare, len(bulk.samples)))
-        self._cohort_donors, self.foreign = _apportion(comparison.shift, between, most)
+        self._cohort_donors, self._foreign = _apportion(comparison.shift, between, most)
         scatter = _mean_sd([self._scatter(comparison.residuals)])
         self._sample_donors, self._noise = _apportion(scatter, within, _DONOR_ALLOWANCE)
-        self._blurring = _foreignness(self.foreign) * (_BLURRING if self._donors.groups else _TABLE_BLURRING)
-        self._gene_shifts *= self.foreign / comparison.shift
+        self._blurring = _foreignness(self._foreign) * (_BLURRING if self._donors.groups else _TABLE_BLURRING)
+        self._gene_shifts *= self._foreign / comparison.shift
+        self.platform_shift = comparison.platform_shift * self._foreign / comparison.shift
 
     def draw(self, samples: int, rng: np.random.Generator) -> tuple[Bulk, Floats]:
         """A cohort with the real bulk's genes, and its composition (types x samples) in the reference's basis."""
@@ -90,10 +91,10 @@ class Lookalikes:
     def _cohort_profiles(self, rng: np.random.Generator) -> Floats:
         genes, types = self._profiles.shape
         logs = self._cohort_donors * self._donors.of_cohort(rng) / (self._profiles + self._floor)
-        logs += self.foreign * _LEVEL_SD * rng.standard_normal((genes, types))
-        logs += content_sd(self.foreign) * self._kindred_normal(rng)
+        logs += self._foreign * _LEVEL_SD * rng.standard_normal((genes, types))
+        logs += content_sd(self._foreign) * self._kindred_normal(rng)
         owners = self._profiles / (self._profiles.sum(axis=1, keepdims=True) + self._floor)
-        logs += self.foreign * _MARKERS_SD * (owners @ self._kindred_normal(rng))[:, None]
+        logs += self._foreign * _MARKERS_SD * (owners @ self._kindred_normal(rng))[:, None]
         logs += (self._gene_shifts * rng.choice([-1, 1], genes))[:, None]
         borrowed = self._blurring * self._kinship * rng.standard_exponential((types, types))
         blurring = (np.eye(types) + borrowed) / (1 + borrowed.sum(axis=0))
