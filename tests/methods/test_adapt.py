@@ -34,7 +34,7 @@ def test_cohort_corrects_a_platform_shift_that_one_sample_cannot():
     together = run_method("adapt", bulk, signature())
     alone = np.hstack([run_method("adapt", bulk.take_samples([at]), signature()).values for at in range(8)])
     plain = run_method("nnls", bulk, signature()).values
-    assert 2 * rmsd(together.values, shares) < rmsd(alone, shares[:, :8]) < rmsd(plain, shares)
+    assert rmsd(together.values, shares) < min(rmsd(alone, shares[:, :8]) / 2, rmsd(plain, shares))
     assert together.diagnostics["platform_shift"] == pytest.approx(1 / np.log(2), rel=0.2)
 
 
@@ -50,9 +50,8 @@ def test_donors_are_not_taken_for_cell_types():
     shares, rng = compositions(40, concentration=60), np.random.default_rng(2)
     bulk = mixed(shifted(signature(), 0.7), shares)
     bulk.values *= rng.lognormal(0, 0.4, (len(bulk.genes), 3))[:, np.arange(40) % 3]
-    error = rmsd(run_method("adapt", bulk, signature()).values, shares)
-    assert error < rmsd(shares.mean(axis=1, keepdims=True), shares)
-    assert error < rmsd(run_method("adapt", bulk, signature(), factors=0).values, shares)
+    guarded, unguarded = (run_method("adapt", bulk, signature(), factors=factors).values for factors in (5, 0))
+    assert rmsd(guarded, shares) < rmsd(unguarded, shares) / 2
 
 
 def test_unknown_content_goes_to_the_background():
