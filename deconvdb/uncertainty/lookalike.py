@@ -29,6 +29,8 @@ _ANOTHER_STUDY = 0.35
 _TABLE_BLURRING = 0.6
 # New donors may differ this many times as much as the reference's do.
 _DONOR_ALLOWANCE = 1.3
+# Some change in content leaves no trace in the genes' shift.
+_LEAST_CONTENT_SD = 0.05
 _JITTER_SD = 0.2
 _LARGEST_LOG = 3
 
@@ -92,7 +94,7 @@ class Lookalikes:
         genes, types = self._profiles.shape
         logs = self._cohort_donors * self._donors.of_cohort(rng) / (self._profiles + self._floor)
         logs += self._foreign * _LEVEL_SD * rng.standard_normal((genes, types))
-        logs += content_sd(self._foreign) * self._kindred_normal(rng)
+        logs += np.hypot(content_sd(self._foreign), _LEAST_CONTENT_SD) * self._kindred_normal(rng)
         owners = self._profiles / (self._profiles.sum(axis=1, keepdims=True) + self._floor)
         logs += self._foreign * _MARKERS_SD * (owners @ self._kindred_normal(rng))[:, None]
         logs += (self._gene_shifts * rng.choice([-1, 1], genes))[:, None]
