@@ -24,8 +24,9 @@ _MOST_SHIFT = 2.5
 _CELLS_PER_DONOR = 10
 _RAREST = 0.005
 _CONCENTRATIONS = (1.0, 100.0)
-# With this Dirichlet parameter a type is absent from about a third of the samples.
-_SPARSE_PARAMETER = 0.15
+# The Dirichlet parameters of the rarest and the commonest type, at which each is absent from some samples and faint
+# in others, while the common types still make up most backgrounds.
+_SPARSE_PARAMETERS = (0.05, 0.25)
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,11 @@ def design(reference: Reference, bulk: Bulk | None, platform_shift: float | None
 
     mixing, notes = _mixing(reference)
     plain = {"cells": "reference", "samples": SAMPLES, "cells_per_sample": CELLS_PER_SAMPLE, **mixing}
-    plain["dirichlet"] = dict(zip(names, parameters.round(4).tolist(), strict=True))
+    plain["dirichlet"] = _by_name(names, parameters)
     simulations = {UNSHIFTED: plain}
     if shift >= _LEAST_SHIFT:
         simulations[SHIFTED] = plain | {"platform_shift": shift, "mrna_bias": {"grid": _content_changes(names, shift)}}
-    sparse = dict.fromkeys(names, _SPARSE_PARAMETER)
+    sparse = _by_name(names, np.clip(parameters / parameters.max() * _SPARSE_PARAMETERS[1], *_SPARSE_PARAMETERS))
     simulations[SPARSE] = plain | {"samples": 2 * SAMPLES, "dirichlet": sparse, "platform_shift": shift}
     scenarios: list[dict[str, Any]] = [
         {"name": name, "simulate": simulation, "replicates": _REPLICATES} for name, simulation in simulations.items()
@@ -106,4 +107,8 @@ def _content_changes(names: list[str], shift: float) -> list[dict[str, float]]:
     """Each type's RNA content one standard deviation up or down, at random, and then the reverse."""
     signs = np.random.default_rng(0).permutation(np.resize([1, -1], len(names)))
     logs = signs * content_sd(shift * np.log(2))
-    return [dict(zip(names, np.exp(each).round(3).tolist(), strict=True)) for each in (logs, -logs)]
+    return [_by_name(names, np.exp(each)) for each in (logs, -logs)]
+
+
+def _by_name(names: list[str], values: Floats) -> dict[str, float]:
+    return dict(zip(names, values.round(3).tolist(), strict=True))
