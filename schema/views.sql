@@ -17,12 +17,13 @@ SELECT
     published::JSON AS published, mixtures_id, inputs::JSON AS inputs, versions::JSON AS versions, finished_at
 FROM stored.members LEFT JOIN outcomes USING (run_id);
 
--- One row per revision of an experiment. It is incomplete while some of its runs have not happened.
+-- One row per revision of an experiment. It is incomplete while some of its runs have not happened,
+-- and has no runs at all if the file that lists them was lost.
 CREATE OR REPLACE VIEW revisions WITH (defer_binding) AS
 SELECT
     experiment, revision, revision = max(revision) OVER (PARTITION BY experiment) AS latest,
-    planned = finished AS complete, planned, finished, created_at, description, spec::JSON AS spec
-FROM stored.revisions JOIN (
+    coalesce(planned = finished, false) AS complete, planned, finished, created_at, description, spec::JSON AS spec
+FROM stored.revisions LEFT JOIN (
     SELECT experiment, revision, count(*) AS planned, count(status) AS finished FROM all_runs GROUP BY ALL
 ) USING (experiment, revision);
 

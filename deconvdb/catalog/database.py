@@ -1,13 +1,13 @@
 """DuckDB over a catalogue: an in-memory database for our own queries, `catalog.duckdb` for other clients."""
 
 import glob
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 import duckdb
 
 from deconvdb import resources
-from deconvdb.catalog.manifest import Batch, Location, catalog_folder, read_manifest
+from deconvdb.catalog.manifest import STORED_FILE, Batch, Location, catalog_folder, read_manifest
 from deconvdb.catalog.tables import MEMBERSHIP, TABLES
 from deconvdb.errors import CatalogError, InputError, nearest
 
@@ -19,14 +19,20 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def scan(table: str, batches: Iterable[Batch], folder: Path | None) -> str:
+def scan(table: str, batches: Sequence[Batch], folder: Path | None) -> str:
     """A SELECT of one stored table in these batches, by absolute paths, or by relative ones without `folder`."""
     paths = [batch.path(table) for batch in batches if table in batch.files and not batch.damaged]
-    if not paths:
-        columns = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in TABLES[table].items())
-        return f"SELECT {columns} WHERE false"
+    columns = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in TABLES[table].items())
     listed = ", ".join(literal(glob.escape(str(folder / path)) if folder else path) for path in paths)
-    return f"SELECT * FROM read_parquet([{listed}], hive_partitioning = false)"
+    whole = (
+        f"SELECT * FROM read_parquet([{listed}], hive_partitioning = false)"
+        if paths
+        else f"SELECT {columns} WHERE false"
+    )
+    # A revision that was lost stays the latest, with no runs.
+    lost = [each for batch in batches if batch.damaged and table == "revisions" for each in batch.latest.items()]
+    rows = (f"SELECT {literal(experiment)} AS experiment, {revision} AS revision" for experiment, revision in lost)
+    return " UNION ALL BY NAME ".join([whole, *rows])
 
 
 def view_definitions(batches: list[Batch], folder: Path | None, experiment: str | None = None) -> str:
@@ -98,6 +104,8 @@ def select(connection: duckdb.DuckDBPyConnection, sql: str) -> tuple[list[str], 
         return [column[0] for column in result.description], result.fetchall()
     except duckdb.Error as error:
         reason = str(error).partition("\n\nLINE ")[0]
+        if STORED_FILE.search(reason) and "Binder" not in reason:
+            reason += "\nA stored file may be damaged: run `deconvdb db check`."
         if "SELECT statement" in reason:
             reason = "Only a single SELECT can run here, so that stored results cannot change."
         raise InputError(reason) from error

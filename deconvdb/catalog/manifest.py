@@ -26,6 +26,8 @@ class Batch(NamedTuple):
 
     name: str
     files: dict[str, File]
+    latest: dict[str, int]
+    """The last revision that it holds of each experiment, so that its loss cannot bring back an earlier one."""
     damaged: bool = False
 
     def path(self, table: str) -> str:
@@ -61,7 +63,12 @@ def read_manifest(folder: Path) -> list[Batch]:
                 " Upgrade deconvdb to open it."
             )
         batches = [
-            Batch(each["name"], {table: File(**file) for table, file in each["files"].items()}, each["damaged"])
+            Batch(
+                each["name"],
+                {table: File(**file) for table, file in each["files"].items()},
+                {name: int(last) for name, last in each["latest"].items()},
+                each["damaged"],
+            )
             for each in manifest["batches"]
         ]
         for batch in batches:

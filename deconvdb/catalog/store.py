@@ -76,7 +76,7 @@ class Store:
 
     def write_batch(self, contents: Mapping[str, bytes | str]) -> Batch:
         """Write each table from Parquet bytes, or from a SELECT. No file is left if one cannot be written."""
-        batch = Batch(uuid.uuid4().hex, {})
+        batch = Batch(uuid.uuid4().hex, {}, {})
         try:
             with self.writing():
                 for table, content in contents.items():
@@ -88,6 +88,10 @@ class Store:
                         with path.open("rb+") as file:
                             os.fsync(file.fileno())
                     batch.files[table] = describe(path)
+            if "revisions" in contents:
+                batch.latest.update(
+                    self.fetch("revisions", [batch], "SELECT experiment, max(revision) FROM t GROUP BY ALL")
+                )
         except BaseException:
             for table in contents:
                 (self.folder / batch.path(table)).unlink(missing_ok=True)

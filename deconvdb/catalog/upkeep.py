@@ -43,6 +43,8 @@ def set_damage_aside(store: Store) -> list[str]:
     with store.edit() as batches:
         broken = [batch for batch in batches if batch.damaged or batch.wrong_sizes(store.folder)]
         batches[:] = [batch for batch in batches if batch not in broken]
+        if lost := [batch._replace(damaged=True) for batch in broken if batch.latest]:
+            batches.append(store.write_batch({"revisions": scan("revisions", lost, store.folder)}))
     if not broken:
         return []
     aside = store.folder / "damaged"
@@ -79,7 +81,8 @@ def compact(store: Store, only_if_cluttered: bool = False) -> int:
 def merge(store: Store, other: Path) -> tuple[int, int]:
     """Copy in the runs and revisions that `other` has and this catalogue lacks. Returns how many of each.
 
-    New revisions of an experiment that both have follow this catalogue's, so the last of them is shown.
+    New revisions of an experiment that both have follow this catalogue's. The other's latest is then shown if it
+    is among them, and otherwise this catalogue's stays.
     """
     theirs = [batch for batch in require_catalog(other) if not batch.damaged]
     with store.edit() as batches:
@@ -95,21 +98,33 @@ def merge(store: Store, other: Path) -> tuple[int, int]:
             sources = [batch for batch in theirs if batch.holds_results]
             keep = {"failures": "SEMI JOIN new_failures USING (run_id, finished_at)"}
             batches.append(_rewrite(store, other, sources, "SEMI JOIN new_runs USING (run_id)", keep))
-        revisions = _remember(
-            store,
-            "new_revisions",
-            f"""SELECT experiment, revision,
-                    (coalesce(last, 0) + row_number() OVER (PARTITION BY experiment ORDER BY revision))::INTEGER AS new
-                FROM ({lacking("revisions", "experiment, digest")}) LEFT JOIN (
-                    SELECT experiment, max(revision) AS last FROM ({scan("revisions", batches, store.folder)})
-                    GROUP BY ALL
-                ) USING (experiment)""",
-        )
-        if revisions:
-            sources = [batch for batch in theirs if not batch.holds_results]
-            clause = "JOIN new_revisions USING (experiment, revision)"
-            batches.append(_rewrite(store, other, sources, clause, columns="t.* REPLACE (new AS revision)"))
+        revisions = _merge_revisions(store, batches, other, [batch for batch in theirs if not batch.holds_results])
     return runs, revisions
+
+
+def _merge_revisions(store: Store, batches: list[Batch], other: Path, theirs: list[Batch]) -> int:
+    ours = [batch for batch in batches if not batch.holds_results]
+    here, there = scan("revisions", ours, store.folder), scan("revisions", theirs, other)
+    last = "(SELECT experiment, max(revision) AS {} FROM ({}) GROUP BY ALL) USING (experiment)"
+    count = _remember(
+        store,
+        "added",
+        f"""SELECT experiment, revision, our_last, revision = their_last AS is_latest,
+                (coalesce(our_last, 0) + row_number() OVER (PARTITION BY experiment ORDER BY revision))::INTEGER AS new
+            FROM ({there}) ANTI JOIN ({here}) USING (experiment, digest)
+            LEFT JOIN {last.format("our_last", here)} JOIN {last.format("their_last", there)}""",
+    )
+    restated = _remember(
+        store,
+        "restated",
+        "SELECT experiment, our_last AS revision, max(new) + 1 AS new FROM added"
+        " GROUP BY ALL HAVING NOT bool_or(is_latest)",
+    )
+    for rows, table, folder, sources in ((count, "added", other, theirs), (restated, "restated", store.folder, ours)):
+        if rows:
+            clause = f"JOIN {table} USING (experiment, revision)"
+            batches.append(_rewrite(store, folder, sources, clause, columns="t.* REPLACE (new AS revision)"))
+    return count
 
 
 def remove(store: Store, experiment: str) -> int:

@@ -50,9 +50,9 @@ def query(
         require_catalog(catalog_folder(db))
         connection = connect(db, experiment)
         print_table(*select(connection, statement), format)
-        unfinished = connection.sql("SELECT experiment, finished, planned FROM experiments WHERE NOT complete")
-        for incomplete, finished, planned in unfinished.fetchall():
-            say(f"{incomplete} is incomplete: {finished:,} of {planned:,} runs. Run its spec again to finish it.")
+        unfinished = connection.sql("SELECT experiment FROM experiments WHERE NOT complete")
+        for (incomplete,) in unfinished.fetchall():
+            say(f"{incomplete} is incomplete. Run its spec again to finish it.")
 
 
 def report(

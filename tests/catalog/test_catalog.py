@@ -124,6 +124,29 @@ def test_check_names_damage_and_run_recomputes_it(db, cli, damage):
     assert all_estimates(db) == before and cli("db", "check").status == 0
 
 
+@pytest.mark.parametrize("table", ["members", "revisions"])
+def test_a_lost_revision_does_not_bring_back_the_one_before(db, cli, table):
+    edited = simulated(name="first", simulate={"samples": 5})
+    run_here(edited, db)
+    before = all_estimates(db)
+    stored_file(db, table).unlink()
+    assert cli("db", "check").status == 1
+    for _ in range(2):
+        assert ask(db, "SELECT DISTINCT experiment FROM estimates") == [("second",)]
+        assert "first is incomplete" in cli("query", "leaderboard").err
+        run_here(simulated(["nnls", "fardeep"], "second"), db)
+    assert run_here(edited, db).computed == 0 and all_estimates(db) == before
+
+
+def test_merge_never_shows_a_revision_that_both_had_superseded(db, tmp_path, cli):
+    before, other = all_estimates(db), tmp_path / "other"
+    run_here(simulated(name="first", simulate={"samples": 5}), other)
+    run_here(simulated(["nnls", "music"], "first"), other)
+    assert "1 revisions" in cli("db", "merge", other).err and "0 revisions" in cli("db", "merge", other).err
+    assert all_estimates(db) == before
+    assert ask(db, "SELECT count(*) FROM all_estimates WHERE experiment = 'first' AND revision = 2") == [(20,)]
+
+
 def test_a_file_that_comes_back_counts_again(db, cli):
     before, path = everything(db), stored_file(db, "metrics")
     away = path.rename(db / "away")
@@ -137,7 +160,7 @@ def test_remove_spares_shared_runs(db, cli):
     second = [[row for row in rows if row[1] == "second"] for rows in everything(db)]
     assert cli("db", "remove", "first", "--purge").status == 0
     assert everything(db) == second
-    assert duckdb.sql(f"SELECT count(DISTINCT run_id) FROM '{db}/data/estimates-*'").fetchall() == [(2,)]
+    assert duckdb.sql(f"SELECT count(DISTINCT run_id) FROM '{db}/data/estimates-*.parquet'").fetchall() == [(2,)]
 
 
 def test_merge_adds_what_is_lacking_once(db, tmp_path, cli):
