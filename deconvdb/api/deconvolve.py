@@ -6,11 +6,14 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from deconvdb.api.reading import READING_OPTIONS, Inputs, read_inputs
 from deconvdb.api.result import Deconvolution
 from deconvdb.catalog.manifest import Location, catalog_folder
-from deconvdb.errors import InputError, MethodError, UnsuitableError
+from deconvdb.errors import InputError, MethodError, UnsuitableError, nearest
 from deconvdb.interface.apply import unmet_reference
+from deconvdb.interface.params import params_schema
 from deconvdb.interface.registry import find_method
 from deconvdb.runner.chunks import usable_cores
 from deconvdb.runner.unstored import compute_unstored, rows_in
@@ -20,6 +23,7 @@ from deconvdb.spec.document import SpecError, plain
 from deconvdb.spec.methods import Setup, resolve_methods
 from deconvdb.spec.model import ReferenceChoice, Scenario
 from deconvdb.spec.plan import Plan, plan_runs
+from deconvdb.spec.sources import Source
 
 if TYPE_CHECKING:
     import polars as pl
@@ -74,20 +78,26 @@ def deconvolve(
         raise InputError("markers, cell_types and intervals need a reference.")
     if intervals is not None and not 0.5 <= intervals <= 0.99:
         raise InputError(f"intervals is a coverage between 0.5 and 0.99, such as 0.9, not {intervals}.")
+    if not isinstance(seed := plain(seed), int) or seed < 0:
+        raise InputError(f"seed must be a whole number from 0, not {seed!r}.")
     stored = bool(db or os.environ.get("DECONVDB_DB"))
     inputs = read_inputs(bulk, reference, markers, truth, options, hashed=stored)
 
     choice = ReferenceChoice(
         "reference",
-        cell_types=tuple(cell_types) if cell_types else None,
+        cell_types=None if cell_types is None else tuple(np.array(cell_types, dtype=str, ndmin=1).tolist()),
         markers=None if markers is None else "markers",
     )
-    name = Path(bulk).name if isinstance(bulk, str | os.PathLike) else "samples"
-    scenario = Scenario(name, bulk="bulk", reference=None if reference is None else choice, intervals=intervals)
-    (run,) = plan_runs(Case(scenario, int(seed), inputs.sources), setup)
+    names = [
+        _name(given, inputs.sources[role])
+        for role, given in (("bulk", bulk), ("reference", reference))
+        if given is not None
+    ]
+    scenario = Scenario(names[0], bulk="bulk", reference=None if reference is None else choice, intervals=intervals)
+    (run,) = plan_runs(Case(scenario, seed, inputs.sources), setup)
     try:
         if stored:
-            plan = Plan(experiment or f"{name}, {setup.label}", "", _document(inputs, setup), [run])
+            plan = Plan(experiment or ", ".join([*names, setup.label]), "", _document(inputs, setup), [run])
             tables = _stored(plan, catalog_folder(db), cores, watcher)
         else:
             tables = partial(rows_in, compute_unstored(run, cores, watcher))
@@ -103,7 +113,14 @@ def deconvolve(
 
 
 def _set_up(method: str, params: dict[str, Any]) -> Setup:
-    find_method(method)
+    if not isinstance(method, str):
+        raise InputError("method must be a name. Your own method gets one through an entry point, or runs from a spec.")
+    known = params_schema(find_method(method).params)["properties"]
+    for name in params.keys() - known.keys():
+        hint = nearest(name, [*known, *READING_OPTIONS])
+        raise InputError(
+            f"{method} has no parameter {name!r}. {hint if hint.startswith('Did') else nearest(name, known)}"
+        )
     try:
         setups = resolve_methods([{"method": method, "params": plain(params)}], Path(), (), False, None)
     except SpecError as error:
@@ -112,6 +129,14 @@ def _set_up(method: str, params: dict[str, Any]) -> Setup:
     if len(setups) > 1:
         raise InputError("A grid of parameters needs a spec: see `deconvdb init`.")
     return setups[0]
+
+
+def _name(given: Any, source: Source) -> str:
+    """What tells one input from another in the catalogue: a file's name and, if elsewhere, its folder."""
+    if not isinstance(given, str | os.PathLike):
+        return f"{source.kind} {source.content[:8]}"
+    path = Path(given).resolve()
+    return path.name if path.parent == Path.cwd() else f"{path.parent.name}/{path.name}"
 
 
 def _document(inputs: Inputs, setup: Setup) -> dict[str, Any]:

@@ -2,22 +2,22 @@
 
 from pathlib import Path
 
-from deconvdb.api.run import validate
+from deconvdb.api.run import checked
 from deconvdb.compute.problem import Workshop
 from deconvdb.errors import InputError, UnsuitableError
 from deconvdb.outside.exchange import write_inputs
 from deconvdb.spec.grids import describe
-from deconvdb.spec.plan import SpecLike
+from deconvdb.spec.plan import SpecLike, plan_spec
 
 
-def export(spec: SpecLike, out: Path, allow_code: bool = False) -> list[tuple[str, str, str, int]]:
+def export(spec: SpecLike, out: Path) -> list[tuple[str, str, str, int]]:
     """Write a numbered folder for each scenario, variant and replicate that can run. Returns what each holds."""
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} is not an empty folder. Name a new one.")
     workshop = Workshop()
     written: list[tuple[str, str, str, int]] = []
     for case, replicate in dict.fromkeys(
-        (run.case, run.replicate) for run in validate(spec, allow_code=allow_code).runs
+        (run.case, run.replicate) for run in checked(plan_spec(spec, only="nnls")).runs
     ):
         if case.unavailable:
             continue

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,11 +27,14 @@ _REFERENCE_ONLY = (
     "labels",
     "cell_type_column",
     "subject_column",
+    "condition_column",
     "state_column",
     "purified",
     "basis",
     "variability",
 )
+
+_NO_DONORS = "The cells count as one donor. If a column names their donors, set subject_column (--subject-column)."
 
 READING_OPTIONS = (
     *_BOTH,
@@ -67,7 +70,9 @@ def read_inputs(bulk: Any, reference: Any, markers: Any, truth: Any, options: di
     if reference is not None:
         with _options_are("the reference", {name: f"reference_{name}" for name in _BOTH}):
             data["reference"] = reference, read_reference(reference, **for_reference)
-        known = np.unique(data["reference"][1].genes)
+        if isinstance(cells := data["reference"][1], Cells) and cells.subjects is None and not cells.purified:
+            data["reference"] = reference, replace(cells, notes=(*cells.notes, _NO_DONORS))
+        known = np.unique(cells.genes)
     if markers is not None:
         data["markers"] = markers, read_markers(markers)
     with _options_are("the bulk", {"layer": "bulk_layer"}):

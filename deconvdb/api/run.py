@@ -59,10 +59,14 @@ def require_distinct_names(plans: Sequence[Plan]) -> None:
 
 def validate(spec: SpecLike, *, allow_code: bool = False) -> Plan:
     """Check a spec and read its inputs, without running or writing anything. Raises InputError for a fault."""
+    return checked(plan_spec(spec, allow_code))
+
+
+def checked(plan: Plan) -> Plan:
+    """The plan, once its inputs have been read and found to agree with it."""
     from deconvdb.compute.datasets import forget
     from deconvdb.compute.preflight import check_cases
 
-    plan = plan_spec(spec, allow_code)
     try:
         check_cases(list(dict.fromkeys(run.case for run in plan.runs)))
     except InputError as error:

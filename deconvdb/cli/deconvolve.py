@@ -50,6 +50,7 @@ def deconvolve(
     labels: Annotated[Path | None, _text("A table that labels the reference's cells.", "FILE")] = None,
     cell_type_column: Annotated[str | None, _text("The column of cell types. By default cell_type.")] = None,
     subject_column: Annotated[str | None, _text("The column of donors. By default subject.")] = None,
+    condition_column: Annotated[str | None, _text("The column of conditions. By default condition.")] = None,
     state_column: Annotated[str | None, _text("The column of cell states. By default cell_state.")] = None,
     purified: Annotated[bool, typer.Option("--purified", help="The reference is sorted bulk samples.")] = False,
     basis: Annotated[

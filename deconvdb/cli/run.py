@@ -50,13 +50,13 @@ def run(
 
     Example: deconvdb run spec.json --jobs 4
     """
-    from deconvdb.api.run import run_plans
+    from deconvdb.api.run import checked, run_plans
     from deconvdb.cli.progress import Progress
     from deconvdb.spec.plan import plan_spec
 
     plans = [plan_spec(_find(spec), allow_code) for spec in specs]
     if dry_run:
-        _print_plans(plans, db, format)
+        _print_plans(list(map(checked, plans)), db, format)
         return
     with Progress() as progress:
         summaries = run_plans(plans, db, jobs, scheduler, progress)
@@ -68,13 +68,12 @@ def run(
 def export(
     spec: Spec,
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],
-    allow_code: AllowCode = False,
     format: Format = "table",
 ) -> None:
     """Write each scenario's bulk and reference as files, for a method that runs elsewhere."""
     from deconvdb.api.export import export
 
-    print_table(["folder", "scenario", "variant", "replicate"], export(_find(spec), out, allow_code), format)
+    print_table(["folder", "scenario", "variant", "replicate"], export(_find(spec), out), format)
 
 
 def _find(spec: Path) -> Path:
@@ -112,6 +111,10 @@ def _print_leaderboards(summaries: list[Any], db: Path | None, format: str) -> N
         everything += rows
         if format == "table" and rows:
             print_table(columns[1:], [row[1:] for row in rows], format)
+            if any(row[columns.index("rank")] and row[columns.index("scored")] < 1 for row in rows):
+                say(
+                    "Where scored is under 1, each case or sample that a method missed counts as its worst in the rank."
+                )
         elif format == "table" and summary.statuses["ok"]:
             say('There is no truth to rank by. To see the results: deconvdb sql "SELECT * FROM estimates"')
     if format != "table":

@@ -19,7 +19,8 @@ from deconvdb.compute.references import (
     require_names,
 )
 from deconvdb.data.tables import Bulk
-from deconvdb.errors import InputError, UnsuitableError, listing
+from deconvdb.errors import InputError, UnsuitableError
+from deconvdb.scoring.names import misnamed
 from deconvdb.simulate.selection import mixed_types, renamed
 from deconvdb.simulate.settings import sample_count
 from deconvdb.simulate.split import check
@@ -106,6 +107,8 @@ def _check_reference(case: Case, at: int, bulk: Bulk) -> Names:
         data = renamed(load_cells(source), simulation.rename)
     check_choice(data, choice, where)
     data = choose_types(data, choice, case, where, case.is_own(choice))
+    if not len(data.cell_types):
+        raise SpecError(where, "no cell type is left in the reference.")
     with _at(where if case.where else ()):
         matched_to(bulk, data)
     return np.unique(data.cell_types)
@@ -122,23 +125,13 @@ def _check_scoring(case: Case, true_types: Names | None, reference_types: Names 
     require_names(score.cell_types, scored | unknown, (*where, "cell_types"), "true type")
     if reference_types is None:
         return
+    if not case.point:
+        # Over a grid, one list of groups may serve references whose types differ.
+        choice = case.references[0]
+        every = {*load_reference(case.sources[choice.dataset]).cell_types.tolist(), *reference_types.tolist()}
+        valid = every | set(true_types.tolist()) | unknown | {"unknown"} | set(score.groups or ())
+        require_names(new_name, valid, (*where, "groups"), "cell type")
     estimated = {new_name.get(name, name) for name in reference_types.tolist()}
-    if not estimated & scored:
-        raise SpecError(
-            where,
-            f"the truth has {listing(sorted(scored))}, and the reference {listing(sorted(estimated))}: no name is in"
-            ' both, so nothing can be scored. Bring them together with "groups".',
-        )
-    spellings = {_letters(name): name for name in estimated - scored}
-    for name in set(score.cell_types or scored) - estimated:
-        if _letters(name) in spellings:
-            raise SpecError(
-                where,
-                f"the truth's {name!r} would be scored as never estimated, though the reference has"
-                f' {spellings[_letters(name)]!r}. Spell them alike, or join them with "groups".',
-            )
-
-
-def _letters(name: str) -> str:
-    """A name without what R and spreadsheets change: case, spaces, dots and underscores."""
-    return name.lower().translate(str.maketrans("", "", " ._"))
+    if problem := misnamed(score.cell_types or sorted(scored), estimated):
+        fix = 'Spell them alike, or join them with "groups".' if case.where else "Spell them alike in both files."
+        raise SpecError(where, f"{problem} {fix}")

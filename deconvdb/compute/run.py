@@ -3,30 +3,26 @@
 import time
 import traceback
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from deconvdb.catalog.rows import Result, Rows, crossed, with_columns
+from deconvdb.catalog.rows import Result, Rows, crossed, to_frame, with_columns
 from deconvdb.compute import record
+from deconvdb.compute.estimation import apply_setup, bounds, name_components
 from deconvdb.compute.outcome import outcome
 from deconvdb.compute.problem import Problem, Workshop
 from deconvdb.data.tables import Bulk, Signature
-from deconvdb.errors import DeconvdbError, MethodError, UnsuitableError
-from deconvdb.interface.apply import apply_method
+from deconvdb.errors import DeconvdbError, MethodError, UnsuitableError, listing
 from deconvdb.interface.context import Context
 from deconvdb.interface.estimate import Estimate
-from deconvdb.interface.params import from_json
-from deconvdb.scoring.alignment import grouped, rows_of
+from deconvdb.scoring.alignment import Alignment, grouped, rows_of
 from deconvdb.scoring.fit import FitCheck, implied_profiles, signature_coverage
-from deconvdb.scoring.matching import match_to_markers, match_to_truth
+from deconvdb.scoring.names import misnamed
 from deconvdb.scoring.scores import null_scores, score
 from deconvdb.signatures.reference import Reference
 from deconvdb.spec.identity import derived_seed
-from deconvdb.spec.methods import Setup
 from deconvdb.spec.plan import Run
 
 
@@ -68,28 +64,26 @@ def _compute(
     reference = problem.reference if uses_reference else None
     bulk, calibration = problem.matched if uses_reference else problem.unmatched
     context = Context(derived_seed(problem.seed, "method"), calibration, dict(upstream), map_chunks)
-    more = {"n_types": _number_of_types(problem)} if run.setup.counts_types else {}
 
     if changed := _changed_input(run):
         raise MethodError(changed)
     starting()
     started = time.perf_counter()
-    estimate = _apply(run.setup, context, more, bulk, reference)
+    estimate = apply_setup(run.setup, problem, context, bulk, reference)
     seconds = time.perf_counter() - started
 
     if run.reference_free:
-        estimate = _name_components(estimate, problem)
-    alignment, shares = problem.alignment, estimate.output != "score"
-    cell_types, values = alignment.apply(estimate.cell_types, estimate.values, shares)
-    reported = Estimate(cell_types, values)
-    # Raw values add up within a group of types. A method's own bounds do not.
-    for name in ("raw",) if alignment.groups or alignment.rescale else ("raw", "lower", "upper"):
-        if (figures := getattr(estimate, name)) is not None:
-            setattr(
-                reported, name, rows_of(cell_types, *grouped(estimate.cell_types, figures, alignment.groups), np.nan)
-            )
+        estimate = name_components(estimate, problem)
+    is_unnamed = run.reference_free and run.case.matching == "none"
+    alignment = Alignment.of({}) if is_unnamed else problem.alignment
+    if alignment.truths:
+        _check_names(run, estimate, alignment)
+    reported = _reported(estimate, alignment)
     if run.intervals is not None and reference is not None:
-        _add_intervals(run, reported, estimate, bulk, reference, problem, context)
+        try:
+            reported.lower, reported.upper = bounds(run.setup, problem, estimate, run.intervals, context.seed)
+        except UnsuitableError as error:
+            estimate.notes.append(f"There are no intervals: {error}.")
 
     profiles, coverage = _check_fit(estimate, bulk, reference, problem)
     tables = {
@@ -98,11 +92,16 @@ def _compute(
         **record.gene_tables(estimate.genes, profiles if run.replicate == 1 else None),
         **record.detail_tables(estimate, bulk.samples),
     }
-    if alignment.truths and not (run.reference_free and run.case.matching == "none"):
+    if alignment.truths:
         truths = np.array(list(alignment.truths.values()))
         null, estimable = problem.shared.get("null", lambda: (null_scores(truths), np.asarray(bulk.values.any(axis=0))))
-        scores = score(rows_of(alignment.cell_types, cell_types, values, 0.0), truths, shares, estimable)
+        scored = rows_of(alignment.cell_types, reported.cell_types, reported.values, 0.0)
+        scores = score(scored, truths, estimate.output != "score", estimable)
         tables |= record.score_tables(scores, null, bulk.samples, alignment)
+    if run.setup.is_outside:
+        # Rows that cannot be stored must fail here, and not in the commit that they share with other runs.
+        for table, parts in tables.items():
+            to_frame(table, parts)
     notes = (*bulk.notes, *problem.notes, *getattr(reference and reference.source, "notes", ()), *estimate.notes)
     return outcome(
         run,
@@ -119,25 +118,25 @@ def _compute(
     )
 
 
-def _apply(setup: Setup, context: Context, more: dict[str, Any], bulk: Bulk, reference: Reference | None) -> Estimate:
-    method = setup.method()
-    params: Any = from_json(method.params, {} if setup.choice.command else setup.params | more)
-    return apply_method(method, bulk, reference, params, context)
+def _reported(estimate: Estimate, alignment: Alignment) -> Estimate:
+    """The estimate in the types that are stored and scored."""
+    reported = Estimate(*alignment.apply(estimate.cell_types, estimate.values, estimate.output != "score"))
+    # Raw values add up within a group of types. A method's own bounds do not.
+    for name in ("raw",) if alignment.groups or alignment.rescale else ("raw", "lower", "upper"):
+        if (figures := getattr(estimate, name)) is not None:
+            sums = grouped(estimate.cell_types, figures, alignment.groups)
+            setattr(reported, name, rows_of(reported.cell_types, *sums, np.nan))
+    return reported
 
 
-def _number_of_types(problem: Problem) -> int | None:
-    for truth in problem.truths.values():
-        return len(truth.cell_types)
-    return len(problem.reference.cell_types) if problem.case.references else None
-
-
-def _name_components(estimate: Estimate, problem: Problem) -> Estimate:
-    if problem.case.matching == "truth":
-        return match_to_truth(estimate, next(iter(problem.truths.values())))
-    if problem.case.matching == "reference":
-        bulk = problem.matched[0]
-        return match_to_markers(estimate, bulk, problem.reference.markers(bulk.genes))
-    return estimate
+def _check_names(run: Run, estimate: Estimate, alignment: Alignment) -> None:
+    """Say which true types count as 0, unless it is plain that they do so only through their names."""
+    true_types = alignment.cell_types.tolist()
+    estimated = grouped(estimate.cell_types, estimate.values[:, :0], alignment.groups)[0].tolist()
+    if run.setup.is_outside and not run.reference_free and (problem := misnamed(true_types, estimated)):
+        raise MethodError(problem)
+    if absent := [name for name in true_types if name not in estimated]:
+        estimate.notes.append(f"These true types are not estimated, and are scored as 0: {listing(absent)}.")
 
 
 def _check_fit(
@@ -148,11 +147,8 @@ def _check_fit(
         genes = bulk.genes if estimate.genes is None else estimate.genes.genes
         check = FitCheck.of(bulk, implied_profiles(bulk, estimate), genes)
     else:
-        whole = reference.is_whole_table
-        check = problem.shared.get(
-            "fit",
-            lambda: FitCheck.of(bulk, reference.profiles, bulk.genes if whole else reference.markers(bulk.genes).genes),
-        )
+        genes = bulk.genes if reference.is_whole_table else reference.markers(bulk.genes).genes
+        check = problem.shared.get("fit", lambda: FitCheck.of(bulk, reference.profiles, genes))
     estimate.diagnostics = check(estimate) | estimate.diagnostics
     if reference is None:
         return check.profiles, []
@@ -160,37 +156,3 @@ def _check_fit(
     return check.profiles, [
         with_columns(crossed(cell_type=reference.cell_types), name="signature_coverage", value=coverage)
     ]
-
-
-def _add_intervals(
-    run: Run,
-    reported: Estimate,
-    estimate: Estimate,
-    bulk: Bulk,
-    reference: Reference,
-    problem: Problem,
-    context: Context,
-) -> None:
-    from deconvdb.uncertainty.intervals import intervals
-
-    def estimator(setup: Setup, mixtures: Bulk, source: Reference) -> Estimate:
-        parts = {}
-        for each in setup.upstream:
-            with suppress(UnsuitableError):
-                parts[each.choice.method] = estimator(each, mixtures, source)
-        return _apply(setup, Context(context.seed, upstream=parts), {}, mixtures, source)
-
-    try:
-        if estimate.output == "score" or estimate.calibrated:
-            raise UnsuitableError("they are simulated for shares that no calibration samples have shaped")
-        reported.lower, reported.upper = intervals(
-            partial(estimator, run.setup),
-            bulk,
-            reference,
-            estimate,
-            run.intervals,
-            context.seed,
-            problem.alignment.apply,
-        )
-    except UnsuitableError as error:
-        estimate.notes.append(f"There are no intervals: {error}.")

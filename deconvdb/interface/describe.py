@@ -43,7 +43,7 @@ def settings_table(settings: type) -> Table:
             name,
             _values(schema),
             json.dumps(schema["default"]) if "default" in schema else "required",
-            schema["description"],
+            schema.get("description", ""),
         ]
         for name, schema in params_schema(settings)["properties"].items()
     ]

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from deconvdb.data.tables import Bulk, Units
+from deconvdb.errors import InputError
 from deconvdb.interface.context import Context
 from deconvdb.interface.estimate import Estimate, Output
-from deconvdb.interface.params import NoParams
+from deconvdb.interface.params import NoParams, params_schema
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,10 @@ class Needs:
     subjects: int = 1
     samples: int = 1
     units: tuple[Units, ...] = ("counts", "cpm", "tpm", "linear")
+
+    def __post_init__(self) -> None:
+        if self.reference not in ("cells", "signature", "markers", "none", "given"):
+            raise InputError(f"Needs({self.reference!r}) must name 'cells', 'signature', 'markers' or 'none'.")
 
 
 @dataclass(frozen=True)
@@ -45,3 +50,13 @@ class Method:
     """Whether a sample's result depends on the other samples; a function of the parameters if they decide."""
     upstream: Callable[[Any], Sequence[str]] | None = None
     """The methods, at their defaults, whose estimates this one combines; a function of the parameters."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.needs, Needs):
+            raise InputError(f"needs must be a deconvdb.Needs, such as Needs('cells'), not {self.needs!r}.")
+        if self.output not in ("cell", "rna", "score", "signature"):
+            raise InputError(f"output must be 'cell', 'rna', 'score' or 'signature', not {self.output!r}.")
+        try:
+            params_schema(self.params)
+        except (TypeError, NameError) as error:
+            raise InputError(f"params must be a dataclass of JSON-like fields made with param(): {error}.") from error

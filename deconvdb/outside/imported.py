@@ -12,6 +12,8 @@ from deconvdb.interface.method import Method, Needs
 
 # Columns that CIBERSORT and CIBERSORTx put beside the cell types, and the diagnostics that they become.
 _STATISTICS = {"p-value": "p_value", "correlation": "correlation", "rmse": "rmse", "absolute score": "absolute_score"}
+# Shares of 1 never add up to this.
+_LEAST_PERCENT = 5
 
 
 def imported_method(name: str, path: Path, reference_free: bool, output: Output) -> Method:
@@ -30,11 +32,12 @@ def read_estimates(path: Path, samples: Names, output: Output) -> Estimate:
     is_type = np.array([heading not in _STATISTICS for heading in headings])
     values = table.values[is_type]
     totals = values.sum(axis=0)[np.isfinite(values).all(axis=0)]
-    in_percent = output != "score" and len(totals) > 0 and bool(((totals > 50) & (totals < 101)).all())
+    is_score = output == "score" or "absolute score" in headings
+    in_percent = not is_score and _LEAST_PERCENT < totals.max(initial=0) < 101
     return Estimate(
         table.cell_types[is_type],
         values / 100 if in_percent else values,
-        output="score" if "absolute score" in headings else None,
+        output="score" if is_score else None,
         reasons=dict.fromkeys(np.flatnonzero(np.isnan(values).any(axis=0)).tolist(), f"has no values in {path.name}"),
         diagnostics={_STATISTICS[h]: row for h, row in zip(headings, table.values, strict=True) if h in _STATISTICS},
         notes=[f"{path.name} was read as percent."] if in_percent else [],

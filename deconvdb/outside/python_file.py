@@ -21,13 +21,12 @@ def _load(path: Path, source: bytes) -> Method:
     module = ModuleType(f"deconvdb_method_{sha256(source).hexdigest()[:16]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    sys.path.insert(0, str(path.parent))
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
     try:
         exec(compile(source, path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         raise InputError(f"{path.name} does not load: {type(error).__name__}: {error}") from error
-    finally:
-        sys.path.remove(str(path.parent))
     if not isinstance(method := getattr(module, "METHOD", None), Method):
         raise InputError(f"{path.name} must define METHOD = deconvdb.Method(...).")
     return method

@@ -26,6 +26,8 @@ def check_outputs(outputs: Iterable[tuple[Path, tuple[str, ...]]], inputs: Itera
             raise InputError(f"{path} must end in one of {', '.join(endings)}.")
         if path.is_dir():
             raise InputError(f"{path} is a folder.")
+        if not next(folder for folder in path.absolute().parents if folder.exists()).is_dir():
+            raise InputError(f"{path} cannot be written: part of its path is a file.")
         for other, what in taken.items():
             if path.resolve() == other or (path.exists() and other.exists() and path.samefile(other)):
                 raise InputError(f"{path} is {what}, and would be overwritten. Choose another name.")

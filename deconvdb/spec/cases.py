@@ -50,7 +50,10 @@ class Case:
 
     def is_own(self, choice: ReferenceChoice) -> bool:
         """Whether these are the cells that are mixed, under whatever name."""
-        return self.scenario.simulate is not None and self.sources[choice.dataset].content == self.origin.content
+        ours, theirs = (
+            (s.content, getattr(s.entry, "sheet", None)) for s in (self.origin, self.sources[choice.dataset])
+        )
+        return self.scenario.simulate is not None and ours == theirs
 
     @cached_property
     def matching(self) -> str:
@@ -132,6 +135,10 @@ def check_scenario(scenario: Scenario, where: Where) -> None:
         raise SpecError(where, 'a scenario needs either "bulk" or "simulate", and not both.')
     if scenario.samples is not None and scenario.simulate is not None:
         raise SpecError((*where, "samples"), 'this picks samples of "bulk". A simulation has its own "samples".')
+    if isinstance(scenario.calibration, tuple) and scenario.simulate is not None:
+        raise SpecError((*where, "calibration"), "a simulation takes a number of samples here, not their names.")
+    if scenario.baseline == scenario.name:
+        raise SpecError((*where, "baseline"), f"{shown(scenario.baseline)} is this scenario. Name the unaltered one.")
     if not reference_choices(scenario) and (scenario.extra_references or scenario.score.match == "reference"):
         raise SpecError(where, 'these settings need a "reference".')
     groups = scenario.score.groups or {}

@@ -45,9 +45,14 @@ def expand(value: Any, where: Where = ()) -> Iterator[tuple[Any, Point]]:
 
 
 def describe(settings: Mapping[str, Any]) -> str:
-    """Settings as a label: `variation=small, depth=1000`."""
+    """Settings as a label: `depth=1000, variation=small`, whatever the order in which they were written."""
 
     def text(value: Any) -> str:
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        value = int(value) if isinstance(value, float) and value.is_integer() else value
+        return (
+            value
+            if isinstance(value, str)
+            else json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=True)
+        )
 
-    return ", ".join(f"{name}={text(value)}" for name, value in settings.items())
+    return ", ".join(f"{name}={text(value)}" for name, value in sorted(settings.items()))

@@ -8,8 +8,12 @@ from typing import Any
 
 from deconvdb.errors import InputError
 from deconvdb.interface.method import Method
-from deconvdb.interface.params import from_json, to_json
-from deconvdb.interface.registry import find_method, method_names
+from deconvdb.interface.params import from_json, params_schema, to_json
+from deconvdb.interface.registry import builtin_names, find_method, installed_sources, method_names
+from deconvdb.outside.guard import guarded
+from deconvdb.outside.imported import imported_method
+from deconvdb.outside.program import program_method
+from deconvdb.outside.python_file import method_from_file
 from deconvdb.spec.document import SpecError, Where, shown
 from deconvdb.spec.grids import Point, describe, expand
 from deconvdb.spec.identity import Stamp, digest, hash_files, module_version, stage_version
@@ -38,27 +42,30 @@ class Setup:
     stamps: tuple[Stamp, ...]
     upstream: tuple["Setup", ...]
 
+    @property
+    def is_outside(self) -> bool:
+        return is_outside(self.choice)
+
     def method(self) -> Method:
         return load_method(self.choice, self.folder)
+
+
+def is_outside(choice: MethodChoice) -> bool:
+    return choice.method not in builtin_names() or any(getattr(choice, route) is not None for route in _ROUTES)
 
 
 def load_method(choice: MethodChoice, folder: Path) -> Method:
     """The method that an entry names. This runs the code of a `file`."""
     if choice.file is not None:
-        from deconvdb.outside.python_file import method_from_file
-
-        return method_from_file(folder / choice.file)
-    if choice.command is not None:
-        from deconvdb.outside.program import program_method
-
-        return program_method(
-            choice.method, choice.command, folder, choice.needs, choice.output, choice.params or {}, choice.time_limit
-        )
-    if choice.estimates is not None:
-        from deconvdb.outside.imported import imported_method
-
-        return imported_method(choice.method, folder / choice.estimates, choice.needs == "none", choice.output)
-    return find_method(choice.method)
+        method = method_from_file(folder / choice.file)
+    elif choice.command is not None:
+        params, limit = choice.params or {}, choice.time_limit
+        method = program_method(choice.method, choice.command, folder, choice.needs, choice.output, params, limit)
+    elif choice.estimates is not None:
+        method = imported_method(choice.method, folder / choice.estimates, choice.needs == "none", choice.output)
+    else:
+        method = find_method(choice.method)
+    return guarded(method) if is_outside(choice) else method
 
 
 def resolve_methods(
@@ -82,10 +89,12 @@ def set_up(choice: MethodChoice, folder: Path, where: Where, point: Point | None
     params = to_json(declared) if choice.command is None else given
     files = [find_file(name, folder, where) for name in (choice.file, choice.estimates, *choice.depends_on) if name]
     files += [folder / word for word in choice.command or () if len(word) < 250 and (folder / word).is_file()]
+    files += installed_sources(choice.method) if not any(getattr(choice, route) for route in _ROUTES) else []
     content, stamps = hash_files(files)
-    if any(getattr(choice, route) is not None for route in _ROUTES):
+    if choice.command is not None or choice.estimates is not None:
         version = digest(content, choice.command, choice.needs, choice.output, stage_version("outside"))[:12]
-        version += module_version(folder / choice.file) if choice.file else ""
+    elif is_outside(choice):
+        version = digest(content, [module_version(path) for path in files if path.suffix == ".py"])[:12]
     else:
         version = module_version(Path(inspect.getfile(method.estimate)))
     counts_types = "n_types" in params and "n_types" not in given and method.needs.reference == "none"
@@ -123,9 +132,11 @@ def _checked_points(
             f"{shown(entry[routes[0]])} is code that would run on this machine. If you trust it, pass --allow-code"
             " (allow_code=True in Python).",
         )
-    for key in ("needs", "output", "depends_on"):
-        if key in entry and not routes:
-            raise SpecError((*where, key), f"{shown(key)} is only for a method with a file, command or estimates.")
+    for key in ("needs", "output"):
+        if key in entry and routes in ([], ["file"]):
+            raise SpecError(
+                (*where, key), f"{shown(key)} is only for a command or estimates. A Method declares its own."
+            )
     for settings, _ in expand({key: value for key, value in entry.items() if key != "params"}):
         for key in {"file", "estimates"} & set(routes):
             find_file(settings[key], folder, (*where, key))
@@ -133,6 +144,6 @@ def _checked_points(
             method = load_method(from_json(MethodChoice, settings), folder)
         except InputError as error:
             raise SpecError((*where, *(routes or ["method"] * (len(entry) > 1))), str(error)) from error
-        if entry.get("params") and routes != ["command"]:
-            check_document(entry["params"], method_params_schema(method), (*where, "params"))
+        if routes != ["command"] and (entry.get("params") or "required" in params_schema(method.params)):
+            check_document(entry.get("params") or {}, method_params_schema(method), (*where, "params"))
     return expand(entry)

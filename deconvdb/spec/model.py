@@ -53,7 +53,7 @@ class Scoring:
     groups: dict[str, tuple[str, ...]] | None = param(
         None, "Name to score -> the estimated or true types that add up to it. Other types keep their names."
     )
-    cell_types: tuple[str, ...] | None = param(None, "Score only these true types, after grouping.")
+    cell_types: tuple[str, ...] | None = param(None, "Score only these true types, after grouping.", minItems=1)
     rescale: bool = param(False, "Rescale estimates and truth to sum to 1 over the scored types.")
     match: Literal["truth", "reference", "none"] | None = param(
         None, "How reference-free components get their names. By default the first of these that is possible."
@@ -76,7 +76,7 @@ class MethodChoice:
     time_limit: float | None = param(None, "Seconds after which a run is stopped and fails.", exclusiveMinimum=0)
     file: str | None = param(None, "A Python file that defines `METHOD`.")
     command: tuple[str, ...] | None = param(None, "A program and its arguments.", minItems=1)
-    depends_on: tuple[str, ...] = param((), "Further files whose content shapes the result of `file` or `command`.")
+    depends_on: tuple[str, ...] = param((), "Further files whose content shapes the result of an outside method.")
     estimates: str | None = param(None, "A table of estimates computed elsewhere.")
     needs: Literal["cells", "signature", "markers", "none"] = param(
         "signature", "The reference that `command` is given; `none` also marks `estimates` as reference-free."
@@ -102,7 +102,7 @@ class Scenario:
     )
     calibration: tuple[str, ...] | int | None = param(
         None,
-        "Samples, or a number drawn at random, whose truth methods may learn from. No method is scored on them.",
+        "Samples of `bulk`, or a number drawn at random, whose truth methods may learn from. They are not scored.",
         minimum=1,
     )
     intervals: float | None = param(

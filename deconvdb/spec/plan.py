@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -15,7 +16,7 @@ from deconvdb.interface.params import from_json
 from deconvdb.interface.registry import method_names
 from deconvdb.spec.cases import Case, check_scenario, named_datasets
 from deconvdb.spec.document import SpecError, Where, plain, read_document, shown
-from deconvdb.spec.grids import count_points, expand
+from deconvdb.spec.grids import Point, count_points, describe, expand
 from deconvdb.spec.identity import digest
 from deconvdb.spec.methods import Setup, resolve_methods
 from deconvdb.spec.model import Scenario
@@ -62,12 +63,15 @@ class Plan:
         return digest(self.document, "".join(run.run_id for run in self.runs))
 
 
-def plan_spec(spec: SpecLike, allow_code: bool = False) -> Plan:
-    """Check a spec, given as a file or as a dictionary, hash its inputs, and list its runs. Nothing is written."""
+def plan_spec(spec: SpecLike, allow_code: bool = False, only: str | None = None) -> Plan:
+    """Check a spec, given as a file or as a dictionary, hash its inputs, and list its runs. Nothing is written.
+
+    `only` names one method to stand in for all that the spec lists, which are then neither loaded nor checked.
+    """
     if isinstance(spec, Mapping):
-        return _plan(plain(dict(spec)), Path.cwd(), allow_code)
+        return _plan(plain(dict(spec)), Path.cwd(), allow_code, only)
     try:
-        plan = _plan(plain(read_document(Path(spec))), Path(spec).absolute().parent, allow_code)
+        plan = _plan(plain(read_document(Path(spec))), Path(spec).absolute().parent, allow_code, only)
     except InputError as error:
         raise InputError(f"{spec}: {error}") from error
     plan.origin = f"{spec}: "
@@ -93,20 +97,22 @@ def plan_runs(case: Case, setup: Setup, with_intervals: bool = True) -> list[Run
     ]
 
 
-def _plan(document: Any, folder: Path, allow_code: bool) -> Plan:
+def _plan(document: Any, folder: Path, allow_code: bool, only: str | None) -> Plan:
     check_document(document, spec_schema())
     _check_size(document)
 
     @cache
     def methods(*where: str | int) -> list[Setup]:
         entries = (document["scenarios"][where[1]] if len(where) > 1 else document).get("methods")
-        return resolve_methods(entries, folder, where, allow_code, document.get("time_limit"))
+        return resolve_methods([only] if only else entries, folder, where, allow_code, document.get("time_limit"))
 
     # Every fault that the text alone shows is found before any file is hashed or downloaded.
     points = []
     for at, written in enumerate(document["scenarios"]):
         chosen = methods("scenarios", at, "methods") if written.get("methods") else methods("methods")
-        points += [(point, chosen) for point in _points(document, at)]
+        found = list(_points(document, at))
+        _check_points(found, chosen)
+        points += [(point, chosen) for point in found]
 
     sources: dict[str, Source] = {}
     plan = Plan(document["name"], document.get("description", ""), document)
@@ -120,7 +126,15 @@ def _plan(document: Any, folder: Path, allow_code: bool) -> Plan:
     return plan
 
 
-def _points(document: dict[str, Any], at: int) -> Iterator[tuple[Scenario, int, dict[str, Any], Where, dict]]:
+class _Point(NamedTuple):
+    scenario: Scenario
+    seed: int
+    datasets: dict[str, Any]
+    where: Where
+    axes: Point
+
+
+def _points(document: dict[str, Any], at: int) -> Iterator[_Point]:
     """One scenario at each point of its grids, of those of the seed, and of those of the datasets that it names."""
     where, datasets = ("scenarios", at), document["datasets"]
     names = [scenario["name"] for scenario in document["scenarios"]]
@@ -129,7 +143,7 @@ def _points(document: dict[str, Any], at: int) -> Iterator[tuple[Scenario, int, 
     for settings, point in expand(_own_settings(document, at)):
         seed = int(settings.pop("seed"))
         try:
-            scenario = from_json(Scenario, settings)
+            scenario = from_json(Scenario, settings | {"published": document["scenarios"][at].get("published", [])})
         except InputError as error:
             raise SpecError(where, str(error)) from error
         check_scenario(scenario, where)
@@ -144,12 +158,38 @@ def _points(document: dict[str, Any], at: int) -> Iterator[tuple[Scenario, int, 
             for place, name, kinds in named:
                 if (kind := dataset_kind(entries[name], ("datasets", name))) not in kinds:
                     raise SpecError((*where, *place), f"{shown(name)} is {kind}, and this needs {' or '.join(kinds)}.")
-            yield scenario, seed, entries, where, point | data_point
+            yield _Point(scenario, seed, entries, where, point | data_point)
+
+
+def _check_points(points: list[_Point], methods: list[Setup]) -> None:
+    """The rules between one scenario's grid points, its methods and its published figures."""
+    first = points[0]
+    for variant, count in Counter(describe(point.axes) for point in points).items():
+        if count > 1:
+            raise SpecError(first.where, f"its grids give {shown(variant)} more than once.")
+    several = first.scenario.simulate is not None and (
+        first.scenario.replicates > 1 or len({repr((p.scenario.simulate, p.seed)) for p in points}) > 1
+    )
+    for setup in methods:
+        if several and setup.choice.estimates is not None:
+            problem = (
+                f"{shown(setup.choice.estimates)} answers one set of mixtures, and this scenario simulates several."
+            )
+            raise SpecError(first.where, f"{problem} Give each file a scenario with one replicate and no grid.")
+    names = {name for setup in methods for name in (setup.label, setup.choice.method)} | set(method_names())
+    for at, figure in enumerate(first.scenario.published):
+        where = (*first.where, "published", at)
+        if figure.method not in names:
+            raise SpecError(
+                (*where, "method"), f"there is no method {shown(figure.method)}. {nearest(figure.method, names)}"
+            )
+        for axis in (figure.when or {}).keys() - (axes := {"variation", *first.axes}):
+            raise SpecError((*where, "when", axis), f"there is no grid {shown(axis)}. {nearest(axis, axes)}")
 
 
 def _own_settings(document: dict[str, Any], at: int) -> dict[str, Any]:
-    """A scenario without its methods, whose grids are their own, and with the spec's seed."""
-    settings = {key: value for key, value in document["scenarios"][at].items() if key != "methods"}
+    """What a scenario's grids multiply: not its methods or published figures, but the spec's seed."""
+    settings = {key: value for key, value in document["scenarios"][at].items() if key not in ("methods", "published")}
     return settings | {"seed": document.get("seed", 0)}
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from deconvdb.data.public.fetch import find_set, locate
 from deconvdb.errors import InputError, UnsuitableError, nearest
 from deconvdb.interface.params import from_json, to_json
-from deconvdb.spec.datasets import KINDS, PATH_KEYS, Dataset, Public, Synthetic
+from deconvdb.spec.datasets import KINDS, PATH_KEYS, BulkFile, Dataset, Public, Synthetic
 from deconvdb.spec.document import SpecError, Where, shown
 from deconvdb.spec.identity import Stamp, digest, hash_files, stage_version
 
@@ -57,10 +57,14 @@ def resolve_source(settings: dict[str, Any], folder: Path, where: Where) -> Sour
         if identity.get(key) is not None:
             path = find_file(identity[key], folder, (*where, key))
             content, found = hash_files(input_files(path))
-            # The name's ending can decide how the same bytes are read.
-            identity[key], stamps = (content, path.suffixes[-1:]), (*stamps, *found)
+            identity[key], stamps = (content, _naming(path, entry)), (*stamps, *found)
             entry = replace(entry, **{key: str(path)})
     return Source(digest(identity), kind, entry, identity["path"][0], stamps)
+
+
+def _naming(path: Path, entry: Dataset) -> str:
+    """The part of a file's name that shapes what is read. A table of one unnamed sample is named after its file."""
+    return path.name if isinstance(entry, BulkFile) and entry.truth is None else path.suffix
 
 
 def find_file(name: str, folder: Path, where: Where) -> Path:
@@ -81,7 +85,8 @@ def input_files(path: Path) -> list[Path]:
         return [path]
     parts = (".mtx", "barcodes", "features", "genes")
     folder = path if path.is_dir() else path.parent
-    return sorted(each for each in folder.iterdir() if each.is_file() and any(part in each.name for part in parts))
+    beside = sorted(each for each in folder.iterdir() if each.is_file() and any(part in each.name for part in parts))
+    return beside if path.is_dir() else [path, *(each for each in beside if ".mtx" not in each.suffixes)]
 
 
 def _public(entry: Public, kind: str, where: Where) -> Source:

@@ -133,6 +133,19 @@ def test_a_true_type_that_the_reference_lacks_is_scored_but_not_shown(signature)
     assert lacking.scores["rmsd"][0] > 2 * whole.scores["rmsd"][0]
 
 
+def test_another_reference_is_another_experiment(bulk, signature, tmp_path):
+    for types in (np.array(["A", "B"]), None):
+        deconvolve(bulk, signature if types is None else signature[types], "nnls", cell_types=types, db=tmp_path)
+    assert ask(tmp_path, "SELECT count(*) FROM runs") == [(2,)]
+
+
+def test_a_gene_named_like_a_heading_is_kept_when_samples_are_in_rows(bulk, signature):
+    bulk, signature = (frame.rename(index={"G101": "IDS"}) for frame in (bulk, signature))
+    assert_frame_equal(
+        deconvolve(bulk.T, signature, "nnls").proportions, deconvolve(bulk, signature, "nnls").proportions
+    )
+
+
 def test_report_2_a_type_of_one_cell_in_one_donor_is_kept_and_named(bulk, atlas):
     rare = (atlas.obs["cell_type"] == "C2").to_numpy()
     rare[np.argmax(rare)] = False

@@ -43,6 +43,36 @@ def test_no_code_runs_without_the_flag(cli, tmp_path, command):
     assert status == 2 and "--allow-code" in err and not (tmp_path / "ran").exists()
 
 
+def test_a_method_that_edits_its_inputs_changes_no_other_result(tmp_path):
+    edits = method_file(tmp_path, "edits", "bulk.values[:] = 1\nreference.profiles.values[:] = 1")
+    run_here(simulated([edits, "nnls"]), tmp_path / "after")
+    run_here(simulated(), tmp_path / "alone")
+    assert dict(ask(tmp_path / "after", RMSD))["nnls"] == dict(ask(tmp_path / "alone", RMSD))["nnls"]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("return values", "Return deconvdb.Estimate"),
+        ("return Estimate(reference.cell_types, 25 * values)", "not shares of 1"),
+        ("return Estimate(np.char.lower(reference.cell_types), values / 4)", "no name is in both"),
+        ("return Estimate(reference.cell_types, values / 4, diagnostics={1.5: 2, 'x': 'y'})", "Error"),
+        ("return Estimate(reference.cell_types, values / 4, raw=values[:, :3])", "Error"),
+    ],
+)
+def test_a_malformed_answer_fails_its_own_run(tmp_path, body, expected):
+    summary = run_here(simulated([method_file(tmp_path, "mine", body), "nnls"]), tmp_path / "db")
+    assert summary.statuses == {"failed": 1, "ok": 1}
+    assert expected in ask(tmp_path / "db", "SELECT message FROM runs WHERE method = 'mine'")[0][0]
+
+
+@pytest.mark.parametrize("declared", ["needs='cells'", "params={'alpha': 1}", "output='cells'", "needs=Needs('all')"])
+def test_a_wrong_declaration_is_a_spec_error(tmp_path, declared):
+    (tmp_path / "mine.py").write_text(f"from deconvdb import Method, Needs\nMETHOD = Method('mine', print, {declared})")
+    with pytest.raises(deconvdb.InputError, match=r"methods\[0\].file.*must"):
+        deconvdb.validate(simulated([{"method": "mine", "file": tmp_path / "mine.py"}]), allow_code=True)
+
+
 def test_edited_code_runs_again(tmp_path):
     for body, computed in (("pass", 1), ("pass", 0), ("values[0] = 2", 1)):
         assert run_here(simulated([method_file(tmp_path, "mine", body)]), tmp_path / "db").computed == computed
@@ -56,13 +86,16 @@ def test_edited_code_runs_again(tmp_path):
 
 
 def test_an_entry_point_is_a_method_like_any_other(tmp_path):
-    shutil.copy(EXAMPLES / "scaled_nnls.py", tmp_path)
+    (tmp_path / "mine").mkdir()
+    shutil.copy(EXAMPLES / "scaled_nnls.py", tmp_path / "mine" / "__init__.py")
     (info := tmp_path / "mine-1.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: mine\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[deconvdb.methods]\nscaled_nnls = scaled_nnls:METHOD\n")
+    (info / "entry_points.txt").write_text("[deconvdb.methods]\nscaled_nnls = mine:METHOD\n")
     (tmp_path / "spec.json").write_text(json.dumps(simulated(["scaled_nnls"])))
-    subprocess.run([sys.executable, "-m", "deconvdb", "run", "spec.json"], cwd=tmp_path, check=True)
-    assert ask(tmp_path / "results", "SELECT method, status FROM runs") == [("scaled_nnls", "ok")]
+    for edit in ("A = 1", "A = 2"):
+        (tmp_path / "mine" / "other.py").write_text(edit)
+        subprocess.run([sys.executable, "-m", "deconvdb", "run", "spec.json"], cwd=tmp_path, check=True)
+    assert ask(tmp_path / "results", "SELECT count(DISTINCT run_id) FROM all_runs WHERE status = 'ok'") == [(2,)]
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def test_grids_multiply_and_name_their_points():
     spec["datasets"]["tissue"]["donors"] = {"grid": [4, 6]}
     runs = plan_spec(spec).runs
     assert len({run.run_id for run in runs}) == len(runs) == 3 * 2 * 2 * 2 * 2
-    assert describe(runs[0].case.point) == "variation=small, seed=1, tissue.donors=4"
+    assert describe(runs[0].case.point) == "seed=1, tissue.donors=4, variation=small"
     labels = {"nnls", "cibersort(quantile_normalize=true)", "cibersort(quantile_normalize=false)"}
     assert {run.setup.label for run in runs} == labels
 
@@ -77,6 +77,18 @@ def test_an_input_counts_by_its_content_and_not_its_place(tmp_path):
     assert ids(moved) == ids(measured())
     (tmp_path / "copy.tsv").write_text((FIXTURE / "signature.tsv").read_text().replace("25305.16", "25305.17"))
     assert ids(moved) != ids(measured()), path
+
+
+def test_matrices_in_one_folder_and_sheets_of_one_file_are_different_data(tmp_path):
+    for name in ("a_matrix.mtx", "b_matrix.mtx", "genes.tsv", "book.xlsx"):
+        (tmp_path / name).write_text(name)
+    matrices = [{"path": tmp_path / f"{name}_matrix.mtx"} for name in "ab"]
+    sheets = [{"path": tmp_path / "book.xlsx", "sheet": name} for name in "ab"]
+    for first, second in (matrices, sheets):
+        spec = simulated(reference={"grid": ["tissue", "other"]})
+        spec["datasets"] = {"tissue": {"kind": "cells", **first}, "other": {"kind": "cells", **second}}
+        own, other = plan_spec(spec).runs
+        assert own.run_id != other.run_id and not other.case.is_own(other.case.references[0])
 
 
 def test_a_methods_version_covers_the_solvers_that_it_imports():

@@ -110,6 +110,10 @@ def is_numbering(cells: list[str]) -> bool:
     return whole and all(int(after) == int(before) + 1 for before, after in pairwise(cells))
 
 
+# Gene symbols that read like a heading. Past the first column, such a column of numbers is that gene.
+_REAL_SYMBOLS = ("IDS", "Ids", "ids")
+
+
 def label_columns(
     name: str, header: list[str], numeric: list[bool], first: list[str], keep: Collection[str]
 ) -> list[int]:
@@ -124,7 +128,9 @@ def label_columns(
     labels = {
         at
         for at, heading in enumerate(header)
-        if not numeric[at] or heading in annotates or headings.plain(heading) in kept
+        if not numeric[at]
+        or (heading in annotates and not (at and heading in _REAL_SYMBOLS))
+        or headings.plain(heading) in kept
     }
     named_rows = header[0] in headings.SAMPLE and headings.GENE.first(header) is None
     if not header[0] or named_rows or (len(first) > 3 and is_numbering(first)):
