@@ -148,6 +148,10 @@ def estimate(bulk: Bulk, reference: None, params: Params, context: Context) -> E
     corners, error, settled = _search(candidates, shares)
     distances = np.linalg.norm(points.T - (corners @ basis)[:, None], axis=2)
     nearest = [largest(-row, params.markers_per_type) for row in distances]
+    if len(genes) < n_types * params.markers_per_type:
+        # With so few genes, each corner's list would reach into the others'.
+        owner = distances.argmin(axis=0)
+        nearest = [top[(owner[top] == corner) | (top == top[0])] for corner, top in enumerate(nearest)]
     if params.corners == "markers":
         corners = np.array([shares[markers].mean(axis=0) for markers in nearest])
     raw, names = _proportions(corners), component_names(n_types)
