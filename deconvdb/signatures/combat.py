@@ -42,7 +42,8 @@ def combat(first: Floats, second: Floats) -> tuple[Adjustment, Adjustment]:
         squares = np.array([batch.var(axis=1)[used] for batch in batches]) * sizes[:, None]
         centre, spread = sizes @ means / sizes.sum(), np.sqrt(squares.sum(axis=0) / sizes.sum())
         for at, size in enumerate(sizes):
-            shift, variance = (means[at] - centre) / spread, np.ones(len(centre))
+            shift = (means[at] - centre) / spread
+            variance: Floats = np.ones(len(centre))
             if sizes.min() == 1:
                 shift = _posterior_shift(shift, variance, 1)
             else:

@@ -47,9 +47,8 @@ def least_deviations(
             if done.all() or not remaining:
                 break
             left = np.flatnonzero(~done)
-            todo, x, columns, targets, linear, residuals, imbalance = (
-                each[left] for each in (todo, x, columns, targets, linear, residuals, imbalance)
-            )
+            todo, x, columns, targets = todo[left], x[left], columns[left], targets[left]
+            linear, residuals, imbalance = linear[left], residuals[left], imbalance[left]
             parts, slacks = parts.take(left, axis=1), slacks.take(left, axis=1)
 
         gap = np.vecdot(parts, slacks).sum(axis=0)

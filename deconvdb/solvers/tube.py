@@ -57,7 +57,8 @@ class TubeFinder:
         x, u, width = self._start(residuals.astype(np.float32), nus)
         duals = u / np.sqrt(u * u + width * width)
         linear, todo = linear.astype(np.float32), np.arange(len(x))
-        guess = Guess(np.empty(x.shape), *np.empty((2, len(x), 2, len(edge)), np.float32), np.empty(width.shape))
+        by_edge = np.empty((2, len(x), 2, len(edge)), np.float32)
+        guess = Guess(np.empty(x.shape), by_edge[0], by_edge[1], np.empty(width.shape))
         for remaining in reversed(range(_STEPS)):
             # `u` and all arrays of its shape are 2 edges x problems x genes, and are reused in place.
             smooth = np.square(u)
