@@ -1,4 +1,4 @@
-"""Peak memory and CPU time of the methods that compare every gene with every other: `python -m benchmarks.memory`."""
+"""Peak memory and CPU time of the methods that compare every gene with every other."""
 
 import json
 import resource

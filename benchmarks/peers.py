@@ -114,7 +114,7 @@ COMPARISONS = [
 
 
 def measure() -> list[dict]:
-    """One row a comparison. Where a peer does not install or run, `status` says why."""
+    """One row a comparison. Where a peer does not install or run, `note` says why."""
     return [_compare(each) for each in COMPARISONS]
 
 
@@ -128,27 +128,26 @@ def _compare(comparison: Comparison) -> dict:
         "peer": comparison.peer.packages.split()[0].replace("==", " "),
         "genes": len(bulk.genes),
         "samples": len(bulk.samples),
-        "cell_types": len(Reference(source).cell_types),
-        "seconds": ours,
+        "seconds": round(ours, 4),
         **dict.fromkeys(("peer_seconds", "ratio", "max_difference")),
         "note": comparison.note,
     }
     try:
         python = _environment(comparison.peer)
     except subprocess.SubprocessError as error:
-        return {**row, "status": f"did not install: {_last_words(error)}"}
+        return {**row, "note": f"did not install: {_last_words(error)}"}
     with TemporaryDirectory() as name:
         folder = Path(name)
         _write_inputs(folder, bulk, source)
         try:
             _run(python, HERE / "peer_drivers" / f"run_{comparison.peer.name}.py", comparison.method, folder)
         except subprocess.SubprocessError as error:
-            return {**row, "status": f"failed: {_last_words(error)}"}
+            return {**row, "note": f"failed: {_last_words(error)}"}
         theirs = float((folder / "seconds.txt").read_text())
         shares = load_proportions(folder / "shares.tsv").of_samples(bulk.samples)
     values = shares.values[[shares.cell_types.tolist().index(name) for name in estimate.cell_types]]
     difference = float(np.abs(values - estimate.values).max())
-    return {**row, "peer_seconds": theirs, "ratio": theirs / ours, "max_difference": difference, "status": "ok"}
+    return row | {"peer_seconds": round(theirs, 4), "ratio": round(theirs / ours, 1), "max_difference": difference}
 
 
 def _environment(peer: Peer) -> Path:
