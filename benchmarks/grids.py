@@ -1,24 +1,26 @@
 """Grids of cheap runs through `deconvdb run`: the share of time outside simulation and methods, and two cores."""
 
+import subprocess
+import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from threadpoolctl import threadpool_limits
-
 import deconvdb
 from benchmarks.commands import timed_run
+from deconvdb.runner.process import worker_environment
 from deconvdb.simulate.mixtures import simulate
 from deconvdb.simulate.settings import Simulation, SyntheticTissue
 from deconvdb.simulate.split import split
 from deconvdb.simulate.tissue import synthetic_tissue
 
 FOUR = ["nnls", "music", "cibersort", "fardeep"]
-GRIDS = [(["nnls"], 200), (["nnls"], 2000), (FOUR, 2000)]
+GRIDS = [(["nnls"], 200), (["nnls"], 2000), (FOUR, 2000), (FOUR, 4000)]
+SIMULATIONS = 500
 
 
 def measure() -> list[dict]:
-    """The quick start's tissue and mixtures. Simulation is timed apart, in this process, on the same settings."""
+    """The quick start's tissue and mixtures. Simulation is timed apart, in a process like a worker."""
     rows, simulation = [], _simulation_seconds()
     for methods, runs in GRIDS:
         replicates = runs // len(methods)
@@ -46,10 +48,13 @@ def measure() -> list[dict]:
     return rows
 
 
-def _simulation_seconds(repeats: int = 200) -> float:
-    cells, settings = synthetic_tissue(SyntheticTissue()), Simulation("tissue")
-    with threadpool_limits(1):
-        start = time.perf_counter()
-        for seed in range(repeats):
-            simulate(split(cells, settings, seed).mixed, settings, seed)
-        return (time.perf_counter() - start) / repeats
+def _simulation_seconds() -> float:
+    command = [sys.executable, "-m", "benchmarks.grids"]
+    return float(subprocess.check_output(command, env=worker_environment()))
+
+
+if __name__ == "__main__":
+    cells, settings, start = synthetic_tissue(SyntheticTissue()), Simulation("tissue"), time.perf_counter()
+    for seed in range(SIMULATIONS):
+        simulate(split(cells, settings, seed).mixed, settings, seed)
+    print((time.perf_counter() - start) / SIMULATIONS)

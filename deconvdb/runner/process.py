@@ -19,19 +19,25 @@ from deconvdb.runner.tasks import Check, Finished, Message, Started, Task
 
 # Workers fill the cores themselves, and one BLAS thread makes results the same for any number of workers.
 _ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "NUMBA")
+# By default glibc hands each freed array back to the system, and a fifth of a cheap run goes on page faults.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 _START = "import json, sys; sys.path[:] = json.loads(sys.argv[1]); from deconvdb.runner.process import serve; serve()"
+
+
+def worker_environment() -> dict[str, str]:
+    threads = {f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD} | {"VECLIB_MAXIMUM_THREADS": "1"}
+    return _KEEP_FREED_MEMORY | dict(os.environ) | threads
 
 
 class Worker:
     """The runner's end. A fresh interpreter, not a fork, so a script that calls `deconvdb.run` needs no guard."""
 
     def __init__(self) -> None:
-        threads = {f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD} | {"VECLIB_MAXIMUM_THREADS": "1"}
         self._process: Any = subprocess.Popen(
             [sys.executable, "-P", "-c", _START, json.dumps(list(map(str, sys.path)))],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | threads,
+            env=worker_environment(),
             start_new_session=True,
         )
         self._cause: str | None = None
