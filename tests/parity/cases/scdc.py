@@ -1,4 +1,4 @@
-"""The original's fault in cell sizes is off by default, so the cases that meet it ask for it: see docs/methods/scdc.md."""
+"""The original's fault in cell sizes is off by default, so some cases ask for it: see docs/methods/scdc.md."""
 
 from deconvdb.signatures.reference import Reference
 from tests.inputs import load_bulk, load_cells, real
