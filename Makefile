@@ -27,15 +27,16 @@ report: $(READY)
 reproduce: $(READY)
 	$(BIN)/deconvdb run $(STUDIES) --db "$(DB)"
 
+# With SAVE=1 the figures replace those in benchmarks/results.
 bench: $(READY)
-	$(BIN)/python -m benchmarks cibersort originals memory reading startup
+	$(BIN)/python -m benchmarks $(if $(SAVE),--save) cibersort originals memory reading startup
 
 # Installs each peer in an environment of its own, one of them with PyTorch.
 bench-peers: $(READY)
-	$(BIN)/python -m benchmarks peers
+	$(BIN)/python -m benchmarks $(if $(SAVE),--save) peers
 
 bench-scale: $(READY)
-	$(BIN)/python -m benchmarks sizes scale grids stored kills
+	$(BIN)/python -m benchmarks $(if $(SAVE),--save) sizes scale grids stored kills
 
 docs: $(READY)
 	$(BIN)/python -m docs.generate

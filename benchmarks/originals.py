@@ -19,17 +19,23 @@ REPEATS = 3
 
 
 def measure() -> list[dict]:
-    """One row a timed real case. The largest difference of each method goes where `deconvdb methods` reads it."""
+    """One row a timed real case."""
     real("parity")
-    rows, agreement = [], {}
+    return [
+        {"method": case.method, "case": case.name.partition("/")[2]}
+        | _speed(case)
+        | {"difference": f"{case.difference(*case.run()):.1e}", "tolerance": f"{case.tolerance:.0e}"}
+        for case in all_cases()
+        if case.is_real and case.timed
+    ]
+
+
+def save() -> None:
+    """Put each method's largest difference over all its cases where `deconvdb methods` reads it."""
+    agreement = {}
     for case in all_cases():
-        difference = float(f"{case.difference(*case.run()):.1e}")
-        agreement[case.method] = max(difference, agreement.get(case.method, 0))
-        if case.is_real and case.timed:
-            rows.append({"method": case.method, "case": case.name.partition("/")[2]} | _speed(case))
-            rows[-1] |= {"difference": f"{difference:.1e}", "tolerance": f"{case.tolerance:.0e}"}
+        agreement[case.method] = max(float(f"{case.difference(*case.run()):.1e}"), agreement.get(case.method, 0))
     Path(deconvdb.__file__).with_name("agreement.json").write_text(json.dumps(agreement, indent=1) + "\n")
-    return rows
 
 
 def _speed(case: Case) -> dict:

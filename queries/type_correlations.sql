@@ -3,6 +3,8 @@
 WITH shares AS MATERIALIZED (
     SELECT run_id, sample, cell_type, estimate, coalesce(truth_cell, truth_rna) AS truth
     FROM stored.estimates SEMI JOIN (
+        -- Gathered into one list, so that the planner hashes these few ids and not the estimates.
+        SELECT unnest(list(run_id)) AS run_id
         FROM runs WHERE replicate = 1 AND basis IS NOT NULL AND (settings ->> 'simulate') IS NULL
     ) USING (run_id)
 ),
