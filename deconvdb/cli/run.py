@@ -58,8 +58,12 @@ def run(
     if dry_run:
         _print_plans(list(map(checked, plans)), db, format)
         return
-    with Progress() as progress:
-        summaries = run_plans(plans, db, jobs, scheduler, progress)
+    try:
+        with Progress() as progress:
+            summaries = run_plans(plans, db, jobs, scheduler, progress)
+    except KeyboardInterrupt:
+        say("Interrupted. Finished runs are stored: the same command goes on from there.")
+        raise
     _print_leaderboards(summaries, db, format)
     if any(each.statuses["failed"] for each in summaries) or not any(each.statuses["ok"] for each in summaries):
         raise typer.Exit(1)

@@ -18,7 +18,7 @@ from deconvdb.errors import DeconvdbError
 from deconvdb.runner.tasks import Check, Finished, Message, Started, Task
 
 # Workers fill the cores themselves, and one BLAS thread makes results the same for any number of workers.
-_ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "NUMBA")
+_ONE_THREAD = ("OMP", "OPENBLAS", "MKL")
 # By default glibc hands each freed array back to the system, and a fifth of a cheap run goes on page faults.
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 _START = "import json, sys; sys.path[:] = json.loads(sys.argv[1]); from deconvdb.runner.process import serve; serve()"
