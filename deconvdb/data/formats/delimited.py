@@ -3,7 +3,9 @@
 Polars parses each run. Only one that it cannot take as plain numbers is then read cell by cell.
 """
 
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import chain
 
@@ -26,6 +28,7 @@ Part = tuple[list[list[str]], Floats]
 """The label columns and the rows x columns numbers of some lines."""
 
 _CELLS_TO_LEARN_FROM = 5_000
+_RUNS_AHEAD = 2
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
 
 
@@ -92,23 +95,33 @@ class _Body:
         """All lines. `room` is a guess at their number, whose surplus costs no memory; `count` finds the true one."""
         texts: list[list[str]] = [[] for _ in self.labels]
         values, filled = np.empty((room, len(self.numbers))), 0
-        for run in runs:
-            if not (lines := [line for line in run if not line.startswith("# ")]):
-                continue
+        for lines, plain in self._ahead(runs):
             if filled + len(lines) > len(values):
                 values.resize((count(), len(self.numbers)), refcheck=False)
-            labels, numbers = self._plain(lines) or self._by_cell(lines)
+            labels, numbers = plain or self._by_cell(lines)
             values[filled : filled + len(numbers)] = numbers
             filled += len(numbers)
             for text, more in zip(texts, labels, strict=True):
                 text += more
         return texts, values[:filled]
 
-    def _plain(self, lines: list[str]) -> Part | None:
+    def _ahead(self, runs: Iterator[list[str]]) -> Iterator[tuple[list[str], Part | None]]:
+        """Each run with its plain reading, made a few runs early: Polars parses one while Python cuts the next."""
+        waiting: deque[tuple[list[str], Future[Part | None]]] = deque()
+        with ThreadPoolExecutor(_RUNS_AHEAD) as pool:
+            for run in runs:
+                if lines := [line for line in run if not line.startswith("# ")]:
+                    waiting.append((lines, pool.submit(self._plain, lines, self.notation.mark)))
+                if len(waiting) > _RUNS_AHEAD:
+                    lines, plain = waiting.popleft()
+                    yield lines, plain.result()
+            yield from ((lines, plain.result()) for lines, plain in waiting)
+
+    def _plain(self, lines: list[str], mark: str | None) -> Part | None:
         """The lines' labels and numbers, if each is a full row with plain numbers side by side."""
         separator, start, count = self.separator, self.numbers[0], len(self.numbers)
         width = lines[0].count(separator) + 1
-        if self.numbers[-1] - start >= count or width < len(self.header) or separator == self.notation.mark:
+        if self.numbers[-1] - start >= count or width < len(self.header) or separator == mark:
             return None
         if any(line.count(separator) != width - 1 for line in lines):
             return None
@@ -118,17 +131,17 @@ class _Body:
         texts = [[_unquoted(cell.strip()) for cell in cells] for cells in others]
         if any('"' in "".join(text) for text in texts) or any(map(any, texts[len(self.labels) :])):
             return None
-        values = self._numbers(separator.join(cells[0] for cells in after).encode())
+        values = self._numbers(separator.join(cells[0] for cells in after).encode(), mark)
         if values is None or len(values) != len(lines) * count:
             return None
         return texts[: len(self.labels)], values.reshape(len(lines), count)
 
-    def _numbers(self, text: bytes) -> Floats | None:
+    def _numbers(self, text: bytes, mark: str | None) -> Floats | None:
         """Parse cells as one long column, which is faster than many and leaves them in the order of rows."""
-        if self.notation.mark == ",":
+        if mark == ",":
             text = text.translate(_SWAP_MARKS)
         # Until the decimal mark is known, 1.234 must not pass as a number.
-        schema = {"value": pl.Float64 if self.notation.mark else pl.Int64}
+        schema = {"value": pl.Float64 if mark else pl.Int64}
         try:
             cells = pl.read_csv(text, has_header=False, separator="\n", eol_char=self.separator, schema=schema)["value"]
         except pl.exceptions.PolarsError:
