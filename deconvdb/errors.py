@@ -31,10 +31,14 @@ def listing(names: Iterable[object], most: int = 5) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
-def nearest(name: str, valid: Iterable[object]) -> str:
-    """A sentence with the valid names closest to `name`, or all of them when none is close."""
+def suggestion(name: str, valid: Iterable[object]) -> str:
+    """A sentence with the valid names closest to `name`; empty when none is close."""
     by_lower_case = {str(each).lower(): str(each) for each in valid}
     close = get_close_matches(name.lower()[:200], by_lower_case, n=3)
-    if close:
-        return f"Did you mean {' or '.join(repr(by_lower_case[each]) for each in close)}?"
-    return f"Valid names: {listing(sorted(by_lower_case.values()), most=40) or 'none'}."
+    return f"Did you mean {' or '.join(repr(by_lower_case[each]) for each in close)}?" if close else ""
+
+
+def nearest(name: str, valid: Iterable[object]) -> str:
+    """A sentence with the valid names closest to `name`, or all of them when none is close."""
+    names = list({str(each).lower(): str(each) for each in valid}.values())
+    return suggestion(name, names) or f"Valid names: {listing(sorted(names), most=40) or 'none'}."

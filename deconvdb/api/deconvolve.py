@@ -10,8 +10,8 @@ import numpy as np
 
 from deconvdb.api.reading import READING_OPTIONS, Inputs, read_inputs
 from deconvdb.api.result import Deconvolution
-from deconvdb.catalog.manifest import Location, catalog_folder
-from deconvdb.errors import InputError, MethodError, UnsuitableError, nearest
+from deconvdb.catalog.manifest import Location, catalog_folder, named_catalog
+from deconvdb.errors import InputError, MethodError, UnsuitableError, nearest, suggestion
 from deconvdb.interface.apply import unmet_reference
 from deconvdb.interface.params import params_schema
 from deconvdb.interface.registry import find_method
@@ -80,7 +80,7 @@ def deconvolve(
         raise InputError(f"intervals is a coverage between 0.5 and 0.99, such as 0.9, not {intervals}.")
     if not isinstance(seed := plain(seed), int) or seed < 0:
         raise InputError(f"seed must be a whole number from 0, not {seed!r}.")
-    stored = bool(db or os.environ.get("DECONVDB_DB"))
+    stored = bool(named_catalog(db))
     inputs = read_inputs(bulk, reference, markers, truth, options, hashed=stored)
 
     choice = ReferenceChoice(
@@ -117,10 +117,8 @@ def _set_up(method: str, params: dict[str, Any]) -> Setup:
         raise InputError("method must be a name. Your own method gets one through an entry point, or runs from a spec.")
     known = params_schema(find_method(method).params)["properties"]
     for name in params.keys() - known.keys():
-        hint = nearest(name, [*known, *READING_OPTIONS])
-        raise InputError(
-            f"{method} has no parameter {name!r}. {hint if hint.startswith('Did') else nearest(name, known)}"
-        )
+        hint = suggestion(name, [*known, *READING_OPTIONS]) or nearest(name, known)
+        raise InputError(f"{method} has no parameter {name!r}. {hint}")
     try:
         setups = resolve_methods([{"method": method, "params": plain(params)}], Path(), (), False, None)
     except SpecError as error:

@@ -59,17 +59,15 @@ class Inputs:
 
 def read_inputs(bulk: Any, reference: Any, markers: Any, truth: Any, options: dict[str, Any], hashed: bool) -> Inputs:
     """Without `hashed` the sources' keys are their roles, which spares a pass over the data."""
-    given = {name: value for name, value in options.items() if value is not None and value is not False}
+    given = _given(options)
     for_bulk = {name: given[name] for name in (*_BOTH, *_BULK_ONLY) if name in given}
     for_bulk |= {"layer": given["bulk_layer"]} if "bulk_layer" in given else {}
-    for_reference = {name: given[name] for name in _REFERENCE_ONLY if name in given}
-    for_reference |= {name: given[f"reference_{name}"] for name in _BOTH if f"reference_{name}" in given}
 
     data: dict[str, tuple[Any, Any]] = {}
     known = None
     if reference is not None:
         with _options_are("the reference", {name: f"reference_{name}" for name in _BOTH}):
-            data["reference"] = reference, read_reference(reference, **for_reference)
+            data["reference"] = reference, read_reference(reference, **reference_options(options))
         if isinstance(cells := data["reference"][1], Cells) and cells.subjects is None and not cells.purified:
             data["reference"] = reference, replace(cells, notes=(*cells.notes, _NO_DONORS))
         known = np.unique(cells.genes)
@@ -86,6 +84,17 @@ def read_inputs(bulk: Any, reference: Any, markers: Any, truth: Any, options: di
     types = data["reference"][1].cell_types if reference is not None else np.array([], dtype=str)
     sources = {role: _source(role, *each, hashed) for role, each in data.items()}
     return Inputs(sources, samples, np.array(list(dict.fromkeys(types.tolist())), dtype=str))
+
+
+def reference_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Those of the readers' options that are set and concern the reference, under its reader's names for them."""
+    given = _given(options)
+    own = {name: given[name] for name in _REFERENCE_ONLY if name in given}
+    return own | {name: given[f"reference_{name}"] for name in _BOTH if f"reference_{name}" in given}
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None and value is not False}
 
 
 @contextmanager

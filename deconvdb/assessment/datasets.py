@@ -1,28 +1,15 @@
 """The user's data as the datasets of a spec. What is not in a file already is written beside the spec."""
 
 import os
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from deconvdb.api.reading import READING_OPTIONS
 from deconvdb.arrays import Floats, Names
 from deconvdb.data.cells import Cells
 from deconvdb.data.tables import Bulk, Signature
-from deconvdb.spec.datasets import PATH_KEYS, CellsFile, SignatureFile
-
-
-def reference_options(options: dict[str, Any]) -> dict[str, Any]:
-    """Those of the readers' options that are set and concern the reference, under a dataset's names for them."""
-    keys = dict.fromkeys(each.name for kind in (CellsFile, SignatureFile) for each in fields(kind))
-    names = {key: f"reference_{key}" if f"reference_{key}" in READING_OPTIONS else key for key in keys}
-    return {
-        key: options[name]
-        for key, name in names.items()
-        if options.get(name) is not None and options[name] is not False
-    }
+from deconvdb.spec.datasets import PATH_KEYS
 
 
 def reference_entry(given: Any, options: dict[str, Any], data: Cells | Signature, folder: Path) -> dict[str, Any]:

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from deconvdb.api.reading import READING_OPTIONS, read_inputs
+from deconvdb.api.reading import READING_OPTIONS, read_inputs, reference_options
 from deconvdb.api.run import run
-from deconvdb.assessment.datasets import bulk_entries, reference_entry, reference_options
+from deconvdb.assessment.datasets import bulk_entries, reference_entry
 from deconvdb.assessment.design import SAMPLES, design
 from deconvdb.assessment.findings import Assessment, findings
 from deconvdb.catalog.database import connect
-from deconvdb.catalog.manifest import Location, catalog_folder
+from deconvdb.catalog.manifest import Location, catalog_folder, named_catalog
 from deconvdb.compute.references import matched_to
 from deconvdb.data.cells import Cells
 from deconvdb.data.read import read_reference
@@ -75,8 +75,7 @@ def assess(
     plan = design(kept, samples, platform_shift)
     name = experiment or f"assess {Path(reference).name if isinstance(reference, str | os.PathLike) else 'reference'}"
 
-    stored = db or os.environ.get("DECONVDB_DB")
-    with nullcontext(catalog_folder(db)) if stored else TemporaryDirectory() as folder:
+    with nullcontext(catalog_folder(db)) if named_catalog(db) else TemporaryDirectory() as folder:
         path = spec_path(Path(folder), name)
         path.parent.mkdir(parents=True, exist_ok=True)
         datasets = {"reference": reference_entry(reference, reference_options(options), data, path.parent)}

@@ -44,8 +44,13 @@ class Batch(NamedTuple):
         return [t for t, path in paths.items() if not path.is_file() or path.stat().st_size != self.files[t].size]
 
 
+def named_catalog(db: Location) -> Location:
+    """The catalogue that the caller or the environment names, if either does."""
+    return db or os.environ.get("DECONVDB_DB")
+
+
 def catalog_folder(db: Location) -> Path:
-    return Path(db or os.environ.get("DECONVDB_DB") or "results").expanduser().absolute()
+    return Path(named_catalog(db) or "results").expanduser().absolute()
 
 
 def read_manifest(folder: Path) -> list[Batch]:

@@ -15,9 +15,9 @@ def outcome(
     run: Run, status: str, message: str | None = None, tables: dict[str, list[Rows]] | None = None, **columns: Any
 ) -> Result:
     case = run.case
-    named = {"reference": case.references[0].dataset} if case.references else {}
     inputs = {"cells" if case.scenario.simulate else "bulk": case.origin.content}
-    inputs |= {role: case.sources[name].content for role, name in named.items()}
+    if case.references:
+        inputs["reference"] = case.sources[case.references[0].dataset].content
     row = {
         "status": status,
         "message": message,

@@ -18,7 +18,7 @@ from deconvdb.compute.references import (
     mixes_as_cells,
     require_names,
 )
-from deconvdb.data.tables import Bulk
+from deconvdb.data.tables import Bulk, new_names
 from deconvdb.errors import InputError, UnsuitableError
 from deconvdb.scoring.names import misnamed
 from deconvdb.simulate.selection import mixed_types, renamed
@@ -118,8 +118,7 @@ def _check_scoring(case: Case, true_types: Names | None, reference_types: Names 
     score, where = case.scenario.score, (*case.where, "score")
     if true_types is None:
         return
-    new_name = {member: name for name, members in (score.groups or {}).items() for member in members}
-    scored = {new_name.get(name, name) for name in true_types.tolist()}
+    scored = set(new_names(true_types, score.groups).tolist())
     simulation = case.scenario.simulate
     unknown = {"unknown", *simulation.unknown_types} if simulation and simulation.unknown_share else set()
     require_names(score.cell_types, scored | unknown, (*where, "cell_types"), "true type")
@@ -130,8 +129,9 @@ def _check_scoring(case: Case, true_types: Names | None, reference_types: Names 
         choice = case.references[0]
         every = {*load_reference(case.sources[choice.dataset]).cell_types.tolist(), *reference_types.tolist()}
         valid = every | set(true_types.tolist()) | unknown | {"unknown"} | set(score.groups or ())
-        require_names(new_name, valid, (*where, "groups"), "cell type")
-    estimated = {new_name.get(name, name) for name in reference_types.tolist()}
+        members = [member for each in (score.groups or {}).values() for member in each]
+        require_names(members, valid, (*where, "groups"), "cell type")
+    estimated = set(new_names(reference_types, score.groups).tolist())
     if problem := misnamed(score.cell_types or sorted(scored), estimated):
         fix = 'Spell them alike, or join them with "groups".' if case.where else "Spell them alike in both files."
         raise SpecError(where, f"{problem} {fix}")

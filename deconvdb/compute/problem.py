@@ -1,9 +1,7 @@
 """What a case gives its methods in one replicate: the bulk, the reference and, kept apart, the truth."""
 
-from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
 
 import numpy as np
 
@@ -22,28 +20,13 @@ from deconvdb.data.genes import match_genes
 from deconvdb.data.tables import Bulk, Mixtures, Proportions
 from deconvdb.errors import UnsuitableError
 from deconvdb.interface.context import Calibration
+from deconvdb.recent import Recent
 from deconvdb.scoring.alignment import Alignment
 from deconvdb.signatures.reference import Reference
 from deconvdb.simulate.mixtures import simulate
 from deconvdb.simulate.split import Split, split
 from deconvdb.spec.cases import Case, reference_place
 from deconvdb.spec.identity import derived_seed
-
-T = TypeVar("T")
-
-
-class Recent:
-    """The last few things built, by key."""
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._kept: dict[Hashable, Any] = {}
-
-    def get(self, key: Hashable, build: Callable[[], T]) -> T:
-        if key not in self._kept and len(self._kept) == self._size:
-            del self._kept[next(iter(self._kept))]
-        self._kept[key] = self._kept.pop(key) if key in self._kept else build()
-        return self._kept[key]
 
 
 @dataclass

@@ -10,7 +10,7 @@ from deconvdb.arrays import Names
 from deconvdb.compute.datasets import load_reference
 from deconvdb.data.cells import Cells
 from deconvdb.data.genes import match_genes
-from deconvdb.data.tables import Bulk, Markers, Signature
+from deconvdb.data.tables import Bulk, Markers, Signature, new_names
 from deconvdb.errors import UnsuitableError, listing, nearest
 from deconvdb.scoring.alignment import grouped
 from deconvdb.signatures.markers import Selection, signature_genes
@@ -127,8 +127,7 @@ def _renamed(data: Data, rename: dict[str, tuple[str, ...]] | None) -> Data:
     if isinstance(data, Cells):
         return renamed(data, rename)
     if isinstance(data, Markers):
-        new_name = {old: new for new, olds in rename.items() for old in olds}
-        return replace(data, cell_types=np.array([new_name.get(name, name) for name in data.cell_types.tolist()]))
+        return replace(data, cell_types=new_names(data.cell_types, rename))
     names, counts = grouped(data.cell_types, np.ones((len(data.cell_types), 1)), rename)
     values, spread = (
         None if each is None else (grouped(data.cell_types, each.T, rename)[1] / counts).T

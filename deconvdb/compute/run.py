@@ -147,8 +147,7 @@ def _check_fit(
         genes = bulk.genes if estimate.genes is None else estimate.genes.genes
         check = FitCheck.of(bulk, implied_profiles(bulk, estimate), genes)
     else:
-        genes = bulk.genes if reference.is_whole_table else reference.markers(bulk.genes).genes
-        check = problem.shared.get("fit", lambda: FitCheck.of(bulk, reference.profiles, genes))
+        check = problem.shared.get("fit", lambda: FitCheck.against(bulk, reference))
     estimate.diagnostics = check(estimate) | estimate.diagnostics
     if reference is None:
         return check.profiles, []

@@ -4,6 +4,7 @@ Genes are always unique and sorted, so that the order of a file's rows changes n
 are aligned by binary search. Samples and cell types keep the order that the user gave.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
@@ -38,6 +39,12 @@ def shared_genes(first: Names, second: Names) -> tuple[Index, Index]:
     at = np.minimum(np.searchsorted(second, first), len(second) - 1)
     found = np.flatnonzero(second[at] == first)
     return found, at[found]
+
+
+def new_names(names: Names, groups: Mapping[str, Sequence[str]] | None) -> Names:
+    """Each name replaced by that of the group that lists it. Other names stay."""
+    group_of = {member: group for group, members in (groups or {}).items() for member in members}
+    return np.array([group_of.get(name, name) for name in names.tolist()], dtype=str)
 
 
 def per_million(values: Floats) -> Floats:

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from deconvdb.arrays import Floats, Names
-from deconvdb.data.tables import Proportions
+from deconvdb.data.tables import Proportions, new_names
 
 
 def grouped(cell_types: Names, values: Floats, groups: Mapping[str, Sequence[str]] | None) -> tuple[Names, Floats]:
     """The rows of each group's types added up under its name, sorted by name."""
-    new_name = {member: name for name, members in (groups or {}).items() for member in members}
-    names, target = np.unique([new_name.get(name, name) for name in cell_types.tolist()], return_inverse=True)
+    names, target = np.unique(new_names(cell_types, groups), return_inverse=True)
     sums = np.zeros((len(names), values.shape[1]))
     np.add.at(sums, target, values)
     return names, sums

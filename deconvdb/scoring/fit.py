@@ -33,6 +33,11 @@ class FitCheck:
         profiles = profiles.take_genes(kept)
         return cls(bulk, profiles, rows, shared_genes(profiles.genes, np.unique(genes))[0])
 
+    @classmethod
+    def against(cls, bulk: Bulk, reference: Reference) -> "FitCheck":
+        genes = bulk.genes if reference.is_whole_table else reference.markers(bulk.genes).genes
+        return cls.of(bulk, reference.profiles, genes)
+
     def __call__(self, estimate: Estimate) -> dict[str, Floats]:
         """Compare each sample with the profiles mixed in its estimated shares.
 

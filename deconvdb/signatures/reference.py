@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from deconvdb.arrays import Floats, Index, Names
 from deconvdb.data.cells import Cells
 from deconvdb.data.tables import Markers, Signature, per_million, shared_genes
 from deconvdb.errors import UnsuitableError
+from deconvdb.recent import Recent
 from deconvdb.signatures.markers import Selection, select_markers
 from deconvdb.signatures.summary import Summary, summarise
 
@@ -63,7 +64,7 @@ class Reference:
         self.others = others
         self.cell_types: Names = source.types if isinstance(source, Cells) else np.unique(source.cell_types)
         self.genes: Names = np.unique(source.genes) if isinstance(source, Markers) else source.genes
-        self._memo: dict[Hashable, Any] = {}
+        self._memo = Recent(_MEMO_ENTRIES)
 
     @property
     def kind(self) -> Kind:
@@ -84,11 +85,7 @@ class Reference:
 
     def memo(self, key: Hashable, build: Callable[[], T]) -> T:
         """Share costly work between the runs that use this reference. `key` must hold all that shapes it."""
-        if key not in self._memo:
-            if len(self._memo) >= _MEMO_ENTRIES:
-                del self._memo[next(iter(self._memo))]
-            self._memo[key] = build()
-        return self._memo[key]
+        return self._memo.get(key, build)
 
     @cached_property
     def summary(self) -> Summary:

@@ -6,6 +6,7 @@ import numpy as np
 
 from deconvdb.arrays import Mask, Names
 from deconvdb.data.cells import Cells
+from deconvdb.data.tables import new_names
 from deconvdb.simulate.settings import Simulation
 
 
@@ -13,8 +14,7 @@ def renamed(cells: Cells, rename: Mapping[str, Sequence[str]] | None) -> Cells:
     """The cells with each listed type under its new name."""
     if not rename:
         return cells
-    new_name = {old: new for new, olds in rename.items() for old in olds}
-    return cells.relabel(np.array([new_name.get(old, old) for old in cells.types])[cells.type_index])
+    return cells.relabel(new_names(cells.types, rename)[cells.type_index])
 
 
 def in_conditions(cells: Cells, simulation: Simulation) -> Mask:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from deconvdb.data.public.fetch import find_set, locate
-from deconvdb.errors import InputError, UnsuitableError, nearest
+from deconvdb.errors import InputError, UnsuitableError, suggestion
 from deconvdb.interface.params import from_json, to_json
 from deconvdb.spec.datasets import KINDS, PATH_KEYS, BulkFile, Dataset, Public, Synthetic
 from deconvdb.spec.document import SpecError, Where, shown
@@ -75,8 +75,7 @@ def find_file(name: str, folder: Path, where: Where) -> Path:
         beside = [each.name for each in path.parent.iterdir()] if path.parent.is_dir() else []
     except OSError as error:
         raise SpecError(where, f"cannot read {shown(name)}: {error.strerror}.") from error
-    hint = nearest(path.name, beside)
-    raise SpecError(where, f"{shown(name)} is not a file ({path}). {hint if hint.startswith('Did') else ''}".strip())
+    raise SpecError(where, f"{shown(name)} is not a file ({path}). {suggestion(path.name, beside)}".strip())
 
 
 def input_files(path: Path) -> list[Path]:

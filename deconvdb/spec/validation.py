@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from deconvdb.errors import nearest
+from deconvdb.errors import nearest, suggestion
 from deconvdb.spec.document import SpecError, Where, shown
 
 if TYPE_CHECKING:
@@ -66,8 +66,7 @@ def _explain(error: "ValidationError") -> tuple[Where, str]:
     wanted: list[Any] = [each.schema for each in _mismatches(error) or [error]]
     names = [name for each in wanted for name in each.get("enum", ())]
     kinds = [*map(shown, names), *(_TYPES[each["type"]] for each in wanted if "type" in each)]
-    hint = nearest(value, names) if names and isinstance(value, str) else ""
-    hint = hint if hint.startswith("Did") else ""
+    hint = suggestion(value, names) if isinstance(value, str) else ""
     if isinstance(value, list):
         hint = 'To try several values, write {"grid": [...]}.'
     return (), f"{shown(value)} should be {' or '.join(dict.fromkeys(kinds))}. {hint}".strip()

@@ -16,7 +16,7 @@ from deconvdb.data.formats.rfiles import read_r
 from deconvdb.data.formats.table import Matrix, Table
 from deconvdb.data.formats.text import COMPRESSIONS, find_separator, opening, read_runs, split_rows
 from deconvdb.data.sizes import CELLS, check_count
-from deconvdb.errors import DeconvdbError, InputError, nearest
+from deconvdb.errors import DeconvdbError, InputError, suggestion
 
 Source = Any
 """A path, a Polars or pandas frame, or an AnnData."""
@@ -124,8 +124,8 @@ def _existing(source: "str | os.PathLike[str]") -> Path:
     path = Path(source).expanduser()
     if not path.exists():
         beside = [each.name for each in path.parent.iterdir()] if path.parent.is_dir() else []
-        close = nearest(path.name, beside)
-        raise InputError(f"{path} does not exist. {close if close.startswith('Did') else 'Check the path.'}")
+        close = suggestion(path.name, beside)
+        raise InputError(f"{path} does not exist. {close or 'Check the path.'}")
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"{path} is a pipe or a device. Save its contents to a file first.")
     return path
